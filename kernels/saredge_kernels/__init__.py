@@ -1,0 +1,1 @@
+"""Numba maths on NumPy arrays: no Dask, xarray, Zarr or file access."""

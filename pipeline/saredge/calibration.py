@@ -1,0 +1,12 @@
+"""Fixes everything scene-wide before the first tile runs."""
+
+from saredge import detectors
+from saredge.detectors.base import Detector
+from saredge.sampling import Samples
+from saredge.scene import Scene
+from saredge.settings import Settings
+
+
+def calibrate(scene: Scene, settings: Settings) -> Detector:
+    """The detector that the settings name, calibrated on the scene's sample windows."""
+    return detectors.build(settings, Samples(scene))

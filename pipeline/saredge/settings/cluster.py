@@ -1,0 +1,7 @@
+"""Settings of the cluster."""
+
+from saredge.settings.base import Group
+
+
+class ClusterSettings(Group):
+    """cluster"""

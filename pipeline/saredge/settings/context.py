@@ -1,0 +1,31 @@
+"""Settings of Haralick and Lee's context detector."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from saredge.settings.base import AnyCase, Group
+
+
+class ContextSettings(Group):
+    """context method"""
+
+    evidence: Annotated[Literal["facet", "learned"], AnyCase] = Field(
+        "facet", description="the source of each pixel's likelihood ratio and direction"
+    )
+    context: bool = Field(True, description="weigh each pixel's evidence by its best paths")
+    window: int | None = Field(
+        None, ge=5, le=31, description="use the paper's cubic facet, in a window this wide (odd)"
+    )
+    prior: float | None = Field(
+        None, gt=0, lt=1, description="prior probability of an edge; by default the evidence's own"
+    )
+    clamp_min: float = Field(0.1, ge=1e-6, lt=1, description="lower bound of a path's value")
+    clamp_max: float = Field(10.0, gt=1, le=1e6, description="upper bound of a path's value")
+    power: float = Field(1.0, gt=0, le=16, description="power of the consistency function")
+    run_in: int | None = Field(
+        None,
+        ge=0,
+        le=1024,
+        description="pixels by which a tile's sweeps start early; changes speed, never the result",
+    )

@@ -1,0 +1,7 @@
+"""Settings of the running."""
+
+from saredge.settings.base import Group
+
+
+class RunSettings(Group):
+    """running"""
