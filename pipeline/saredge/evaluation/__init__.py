@@ -1,0 +1,1 @@
+"""How good an edge map is, with or without ground truth."""
