@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 
 DATA = Path(os.environ.get("SAREDGE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
+pytest_plugins = ["tests.buckets", "tests.clusters"]
+
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck

@@ -1,7 +1,43 @@
-"""Settings of the cluster."""
+"""Where the work runs."""
+
+from typing import Annotated, Any
+from weakref import WeakValueDictionary
+
+from pydantic import BeforeValidator, Field
 
 from saredge.settings.base import Group
+
+CLIENTS: WeakValueDictionary[str, Any] = WeakValueDictionary()
+"""Clients that were given as `scheduler`, by address: settings must stay picklable."""
+
+
+def _address(scheduler: Any) -> Any:
+    if hasattr(scheduler, "scheduler_address"):  # a Cluster
+        return scheduler.scheduler_address
+    if hasattr(scheduler, "scheduler_info"):  # a Client
+        if scheduler.scheduler is None:
+            raise ValueError("the Client is closed")
+        CLIENTS[scheduler.scheduler.address] = scheduler
+        return scheduler.scheduler.address
+    return str(scheduler) if hasattr(scheduler, "__fspath__") else scheduler
 
 
 class ClusterSettings(Group):
     """cluster"""
+
+    workers: int | None = Field(
+        None,
+        ge=1,
+        le=100_000,
+        description="threads or processes to use, by default one per core; "
+        "on a cluster, workers to wait for before starting",
+    )
+    scheduler: Annotated[str | None, BeforeValidator(_address)] = Field(
+        None,
+        min_length=1,
+        description="a Dask scheduler's address or scheduler file, or 'processes' for a cluster "
+        "on this machine; by default threads",
+    )
+    wait: float = Field(
+        60.0, gt=0, le=1e6, description="seconds to wait for a cluster that has no workers"
+    )

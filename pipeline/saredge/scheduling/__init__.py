@@ -1,0 +1,1 @@
+"""Runs tiles on threads or on a cluster."""

@@ -1,0 +1,49 @@
+"""Settings and jobs in TOML files."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from saredge.errors import InputError
+
+LARGEST_FILE = 2**20
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    """The file's tables, with keys spelled as keywords: `run-in` is `run_in`."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            content = file.read(LARGEST_FILE + 1)
+        if len(content) > LARGEST_FILE:
+            raise InputError(f"{path} is over 1 MiB: give a TOML file of settings")
+        return _as_keywords(tomllib.loads(content.decode("utf-8-sig")), path)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def read_config(path: str | Path) -> dict[str, Any]:
+    """The settings in a `--config` file, for `Settings.parse`. Flags go on top."""
+    return anchored(read_toml(path), Path(path).expanduser().parent)
+
+
+def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The settings, with a relative mask taken from the folder of the file that names it."""
+    mask = settings.get("mask")
+    if isinstance(mask, str) and "://" not in mask:
+        return {**settings, "mask": str(folder / Path(mask).expanduser())}
+    return dict(settings)
+
+
+def _as_keywords(table: Mapping[str, Any], path: str | Path) -> dict[str, Any]:
+    keywords: dict[str, Any] = {}
+    for key, value in table.items():
+        keyword = key.replace("-", "_")
+        if keyword in keywords:
+            raise InputError(f"{path} sets {keyword} twice")
+        keywords[keyword] = _as_keywords(value, path) if isinstance(value, dict) else value
+    return keywords
