@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from saredge.errors import InputError, RunError
+from saredge.redaction import redact
 from saredge.version import __version__
 
 COMMANDS = {
@@ -58,5 +59,5 @@ def _parser(words: Sequence[str]) -> ArgumentParser:
 
 
 def _fail(cause: object, code: int) -> int:
-    print("saredge:", " ".join(str(cause).splitlines()), file=sys.stderr)
+    print("saredge:", redact(" ".join(str(cause).splitlines())), file=sys.stderr)
     return code

@@ -1,8 +1,8 @@
 """Settings of Haralick and Lee's context detector."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from saredge.settings.base import AnyCase, Group
 
@@ -20,6 +20,12 @@ class ContextSettings(Group):
     prior: float | None = Field(
         None, gt=0, lt=1, description="prior probability of an edge; by default the evidence's own"
     )
+    decision_offset: float | None = Field(
+        None,
+        ge=-50,
+        le=50,
+        description="log odds that an edge must exceed: 0 in the paper; by default the evidence's own",
+    )
     clamp_min: float = Field(0.1, ge=1e-6, lt=1, description="lower bound of a path's value")
     clamp_max: float = Field(10.0, gt=1, le=1e6, description="upper bound of a path's value")
     power: float = Field(1.0, gt=0, le=16, description="power of the consistency function")
@@ -29,3 +35,11 @@ class ContextSettings(Group):
         le=1024,
         description="pixels by which a tile's sweeps start early; changes speed, never the result",
     )
+
+    @model_validator(mode="after")
+    def _check_window(self) -> Self:
+        if self.window is not None and self.window % 2 == 0:
+            raise ValueError(f"window = {self.window} has no middle pixel: try {self.window + 1}")
+        if self.window is not None and self.evidence != "facet":
+            raise ValueError(f"window needs evidence 'facet', not {self.evidence!r}")
+        return self

@@ -1,0 +1,63 @@
+"""From decided ridge pixels to the layers' bytes."""
+
+import numpy as np
+
+from saredge_kernels.arrays import Bytes, Floats
+from saredge_kernels.codes import DIRECTION_STEPS, NODATA, OFFSET_STEPS, OFFSET_ZERO, STRENGTH_STEPS
+from saredge_kernels.elementary import larger, smaller, turns
+from saredge_kernels.jit import kernel
+from saredge_kernels.ridges import Ridges, Window
+
+f32 = np.float32
+
+ORDER = ("edges", "strength", "direction", "offset")
+"""The rows of `encode`'s result."""
+BACKGROUND = (0, 0, NODATA, NODATA)
+"""Each layer's byte away from the ridges."""
+
+
+@kernel
+def encode(ridges: Ridges, margin: Floats) -> Bytes:
+    """Each ridge pixel's four bytes. It is an edge where its margin m, in log odds, is above 0.
+
+    Strength is (1 + m/(4 + |m|))/2, which nears 0 and 1 slowly enough to rank strong edges.
+    """
+    codes = np.empty((4, margin.size), np.uint8)
+    edges, strength, direction, offset = codes[0], codes[1], codes[2], codes[3]
+    half = f32(STRENGTH_STEPS // 2)
+    for k in range(margin.size):
+        m = smaller(larger(margin[k], f32(-1e6)), f32(1e6))
+        edges[k] = m > 0
+        code = half + half * m / (f32(4) + abs(m))
+        strength[k] = np.int32(code + f32(0.5) if m > 0 else smaller(code, half - f32(1)))
+    nx, ny, shift = ridges.nx, ridges.ny, ridges.offset
+    for k in range(margin.size):
+        angle = np.int32(turns(-ny[k], nx[k]) * f32(DIRECTION_STEPS) + f32(0.5))
+        angle = np.int32(0) if angle == DIRECTION_STEPS else angle
+        direction[k] = angle if margin[k] > 0 else np.int32(NODATA)
+    for k in range(margin.size):
+        code = shift[k] * f32(OFFSET_STEPS) + f32(OFFSET_ZERO + 0.5)
+        steps = np.int32(smaller(larger(code, f32(0)), f32(NODATA - 1)))
+        offset[k] = steps if margin[k] > 0 else np.int32(NODATA)
+    return codes
+
+
+@kernel
+def scatter(
+    ridges: Ridges, codes: Bytes, background: int, missing: Bytes, part: Window, out: Bytes
+) -> None:
+    """Fill `out` with one layer of a part of the ridges' window."""
+    top, left, bottom, right = part
+    for i in range(top, bottom):
+        row = out[i - top]
+        if missing.size:
+            holes = missing[i, left:right]
+            for j in range(row.size):
+                row[j] = holes[j] | background
+        else:
+            row[:] = background
+        first, last = ridges.starts[i], ridges.starts[i + 1]
+        columns, values = ridges.columns[first:last], codes[first:last]
+        for k in range(columns.size):
+            if left <= columns[k] < right:
+                row[np.uintp(columns[k] - left)] = values[k]

@@ -1,0 +1,190 @@
+"""Haralick and Lee's U and L recursions, over a sparse list of pixels.
+
+A valid pixel that is not listed has a likelihood ratio of 0 and no direction, so its path values
+are ε_min whatever its neighbours hold. Only listed pixels need visiting, and the result is the
+whole-image recursion's in every bit.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from saredge_kernels.arrays import Bytes, Floats, Ints
+from saredge_kernels.elementary import exp, larger, log, smaller
+from saredge_kernels.jit import inline, kernel
+from saredge_kernels.ridges import Ridges, Window
+
+f32 = np.float32
+
+# A neighbour is an index into the path values, whose first three entries stand for unlisted pixels.
+_GROUND, _HOLE, _OUTSIDE = 0, 1, 2
+SPARE = 3
+G, H, NX, NY = 0, 1, 2, 3
+"""The columns of the path values."""
+
+
+class Rule(NamedTuple):
+    """The constants of one state's recursion."""
+
+    edge: bool
+    floor: float
+    ceiling: float
+    power: float
+
+
+@kernel
+def local_ratio(log_ratio: Floats, prior: float, edge: bool) -> Floats:
+    """Equation 40: P(k | state)/P(k), from Λ = P(k | edge)/P(k | no edge)."""
+    out, p = np.empty_like(log_ratio), f32(prior)
+    for k in range(out.size):
+        ratio = exp(log_ratio[k])
+        out[k] = (ratio if edge else f32(1)) / (p * ratio + (f32(1) - p))
+    return out
+
+
+@kernel
+def start_paths(ridges: Ridges, rule: Rule) -> Floats:
+    """Path values at their guess: edge paths forget a low start sooner, no-edge paths a high."""
+    paths = np.empty((SPARE + ridges.nx.size, 4), np.float32)
+    paths[:SPARE] = 0
+    paths[_GROUND, G] = paths[_GROUND, H] = rule.floor
+    paths[_OUTSIDE, G] = paths[_OUTSIDE, H] = 1
+    guess, listed = f32(rule.floor if rule.edge else rule.ceiling), paths[SPARE:]
+    for k in range(ridges.nx.size):
+        listed[k, G] = listed[k, H] = guess
+        listed[k, NX], listed[k, NY] = ridges.nx[k], ridges.ny[k]
+    return paths
+
+
+@inline
+def consistency(nx0: f32, ny0: f32, nx1: f32, ny1: f32, ux: f32, uy: f32, rule: Rule) -> f32:
+    """Equations 32, 33 and 35, for a neighbour with unit gradient n₀ at the unit step u.
+
+    a = (dᵖ + d₁ᵖ)/2, with d = (1 + n₀·n₁)/2 and d₁ = 1 − (n₀·u)². No-edge: max(1 − a, 1/2π).
+    """
+    d = f32(0.5) + f32(0.5) * (nx0 * nx1 + ny0 * ny1)
+    along = nx0 * ux + ny0 * uy
+    d1 = f32(1) - along * along
+    if rule.power != 1:
+        d, d1 = _raised(d, f32(rule.power)), _raised(d1, f32(rule.power))
+    a = f32(0.5) * (d + d1)
+    return a if rule.edge else larger(f32(1) - a, f32(1 / (2 * np.pi)))
+
+
+@kernel
+def _raised(base: f32, power: f32) -> f32:
+    return exp(power * log(base)) if base > 0 else f32(0)
+
+
+@inline
+def _term(paths: Floats, other: int, kind: int, own: int, ux: f32, uy: f32, rule: Rule) -> f32:
+    """A neighbour's path value times its consistency with the pixel: 0 for nodata, 1 outside."""
+    a = consistency(
+        paths[other, NX], paths[other, NY], paths[own, NX], paths[own, NY], ux, uy, rule
+    )
+    return f32(1) if other == _OUTSIDE else paths[other, kind] * a
+
+
+@inline
+def _index_row(ridges: Ridges, missing: Bytes, i: int, slots: Ints) -> None:
+    """The index of each pixel of row i, between two for the outside."""
+    if not 0 <= i < ridges.starts.size - 1:
+        slots[:] = _OUTSIDE
+        return
+    inner = slots[1:-1]
+    if missing.size:
+        holes = missing[i]
+        for j in range(inner.size):
+            inner[j] = _HOLE if holes[j] else _GROUND
+    else:
+        inner[:] = _GROUND
+    for k in range(ridges.starts[i], ridges.starts[i + 1]):
+        inner[np.uint32(ridges.columns[np.uint32(k)])] = k + SPARE
+    slots[0] = slots[-1] = _OUTSIDE
+
+
+@kernel
+def sweep(
+    ridges: Ridges, ratio: Floats, missing: Bytes, width: int, part: Window,
+    heading: int, rule: Rule, paths: Floats, context: Floats,
+) -> None:  # fmt: skip
+    """Equations 19 and 22 (heading 1, U), or 23 and 24 (heading −1, L), over a part of the window.
+
+    g = clamp(ratio × the best of a·g from behind and a·h from the three in the row before)
+    h = max(g, clamp(ratio × a·h from ahead))
+
+    Pixels round the part keep the values that `paths` holds; beyond the window lies the outside.
+    Each pixel's `context` is multiplied by its best incoming term (edge), or by the mean of its
+    four (no-edge, equation 3). Nodata neighbours are left out, and 1 stands in if none is left.
+    """
+    top, left, bottom, right = part
+    floor, ceiling = f32(rule.floor), f32(rule.ceiling)
+    zero, one, slant = f32(0), f32(1), f32(np.sqrt(0.5))
+    before, here = np.empty(width + 2, np.uint32), np.empty(width + 2, np.uint32)
+    start = top if heading > 0 else bottom - 1
+    _index_row(ridges, missing, start - heading, here)
+    for i in range(start, start + heading * (bottom - top), heading):
+        before, here = here, before
+        _index_row(ridges, missing, i, here)
+        first, last = _span(ridges, i, left, right)
+        for n in range(last - first):
+            k = np.uint32(first + n if heading > 0 else last - 1 - n)
+            own, j = np.uint32(k + SPARE), np.uint32(ridges.columns[k] + 1)
+            rear, front = np.uint32(j - heading), np.uint32(j + heading)
+            p, q, r, s = here[rear], before[rear], before[j], before[front]
+            a, b = (
+                _term(paths, p, G, own, one, zero, rule),
+                _term(paths, q, H, own, slant, slant, rule),
+            )
+            c, d = (
+                _term(paths, r, H, own, zero, one, rule),
+                _term(paths, s, H, own, -slant, slant, rule),
+            )
+            best = larger(larger(larger(b, c), d), a)
+            incoming = best
+            if missing.size or not rule.edge:
+                valid = (p != _HOLE) + (q != _HOLE) + (r != _HOLE) + (s != _HOLE)
+                best = best if valid else one
+                incoming = best if rule.edge or not valid else (a + b + c + d) / f32(valid)
+            paths[own, G] = smaller(larger(ratio[k] * best, floor), ceiling)
+            context[k] *= incoming
+        for n in range(last - first):
+            k = np.uint32(last - 1 - n if heading > 0 else first + n)
+            own = np.uint32(k + SPARE)
+            ahead = here[np.uint32(ridges.columns[k] + 1 + heading)]
+            onward = zero if ahead == _OUTSIDE else _term(paths, ahead, H, own, one, zero, rule)
+            paths[own, H] = larger(paths[own, G], smaller(ratio[k] * onward, ceiling))
+
+
+@inline
+def _span(ridges: Ridges, i: int, left: int, right: int) -> tuple[int, int]:
+    """The entries of row i from column `left` up to `right`."""
+    first, last = np.intp(ridges.starts[i]), np.intp(ridges.starts[i + 1])
+    while first < last and ridges.columns[first] < left:
+        first += 1
+    while first < last and ridges.columns[last - 1] >= right:
+        last -= 1
+    return int(first), int(last)
+
+
+@kernel
+def entries_on(ridges: Ridges, line: Window) -> Ints:
+    """For each pixel of a row or column, which may leave the window, its entry or −1."""
+    top, left, bottom, right = line
+    out = np.full((bottom - top) * (right - left), -1, np.int32)
+    for i in range(max(top, 0), min(bottom, ridges.starts.size - 1)):
+        first, last = ridges.starts[i], ridges.starts[i + 1]
+        k = first + np.searchsorted(ridges.columns[first:last], left)
+        while k < last and ridges.columns[k] < right:
+            out[(i - top) * (right - left) + ridges.columns[k] - left] = k
+            k += 1
+    return out
+
+
+@kernel
+def log_odds(log_ratio: Floats, edge: Floats, no_edge: Floats, offset: float) -> Floats:
+    """Equation 4 as a margin: ln(Λ × edge context / no-edge context) − offset."""
+    out = np.empty_like(log_ratio)
+    for k in range(out.size):
+        out[k] = log_ratio[k] + log(larger(edge[k] / no_edge[k], f32(1e-30))) - f32(offset)
+    return out

@@ -1,0 +1,167 @@
+"""Thinning: the pixels where a response is greatest across the edge, as a sparse list."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from saredge_kernels.arrays import Bytes, Floats, Ints
+from saredge_kernels.elementary import larger
+from saredge_kernels.jit import inline, kernel
+
+f32 = np.float32
+Window = tuple[int, int, int, int]
+"""top, left, bottom, right."""
+
+
+class Ridges(NamedTuple):
+    """Chosen pixels of a window, row by row: row i holds entries starts[i] to starts[i + 1]."""
+
+    starts: Ints
+    columns: Ints
+    value: Floats
+    nx: Floats
+    """The unit vector to the brighter side: its part along rising columns."""
+    ny: Floats
+    """Its part along rising rows."""
+    offset: Floats
+    """From the pixel's centre to the edge, along that vector."""
+
+
+def reach(step: int) -> int:
+    """How many pixels of the image `find_ridges` looks beyond its window."""
+    return 1 if step == 1 else 6
+
+
+@kernel
+def find_ridges(
+    response: Floats, gx: Floats, gy: Floats, step: int, window: Window, missing: Bytes, low: float
+) -> Ridges:
+    """The valid pixels of `window` whose response exceeds `low` and peaks along the gradient.
+
+    The three fields have one pixel for every `step` (1 or 2) of the image; at 2 they are
+    interpolated. `window` is in the image's pixels, counted from the fields' corner. `missing`
+    marks its nodata, and may be empty. The peak is sought along whichever axis is nearer the
+    gradient: that leaves lines 8-connected, where interpolating across leaves staircases.
+    """
+    top, left, bottom, right = window
+    width = right - left
+    starts = np.zeros(bottom - top + 1, np.int32)
+    columns = np.empty((bottom - top) * width + 1, np.int32)  # only the pages used are touched
+    found = np.empty((4, columns.size), np.float32)
+    lines = np.empty((3, step * response.shape[1] + 2), np.float32)
+    scratch = np.empty(response.shape[1] + 4, np.float32)
+    level = np.empty(step * response.shape[1], np.uint8)
+    peaks = np.empty(width, np.uint8)
+    for i in range(top - 1, top + 1):
+        _fetch(response, i, step, scratch, lines[i % 3])
+    count = 0
+    for i in range(top, bottom):
+        _fetch(response, i + 1, step, scratch, lines[(i + 1) % 3])
+        above, below = lines[(i - 1) % 3, left + 1 :], lines[(i + 1) % 3, left + 1 :]
+        here, row_x, row_y = lines[i % 3, left:], gx[i // step], gy[i // step]
+        if i == top or i % step == 0:
+            _mark_level(row_x, row_y, step, level)
+        _mark_peaks(above, here, below, level[left:], f32(low), peaks)
+        if missing.size:
+            holes = missing[i - top]
+            for j in range(width):
+                peaks[j] &= ~holes[j]
+        first = count
+        for j in range(width):
+            columns[np.uintp(count)] = j
+            count += peaks[j]
+        _describe(above, here, below, row_x, row_y, left, step, columns[first:count], found, first)
+        starts[i - top + 1] = count
+    columns = columns[:count]
+    return Ridges(
+        starts, columns, found[0, :count], found[1, :count], found[2, :count], found[3, :count]
+    )
+
+
+@kernel
+def _fetch(field: Floats, i: int, step: int, scratch: Floats, line: Floats) -> None:
+    """Row i of the image's response, between two zeros. Rows beyond the field are zero too."""
+    rows, columns = field.shape
+    out = line[1:]
+    line[0] = line[-1] = 0
+    if not 0 <= i < step * rows:
+        line[:] = 0
+    elif step == 1:
+        row = field[i]
+        for j in range(columns):
+            out[j] = row[j]
+    else:
+        near, towards = i // 2, 1 if i % 2 else -1
+        a, b = field[min(max(near - towards, 0), rows - 1)], field[near]
+        c = field[min(max(near + towards, 0), rows - 1)]
+        d = field[min(max(near + 2 * towards, 0), rows - 1)]
+        s = scratch[2:]
+        for j in range(columns):
+            s[j] = _cubic(a[j], b[j], c[j], d[j])
+        scratch[0] = scratch[1] = s[0]
+        s[columns] = s[columns + 1] = s[columns - 1]
+        for j in range(columns):
+            out[2 * j] = _cubic(scratch[j + 3], scratch[j + 2], scratch[j + 1], scratch[j])
+            out[2 * j + 1] = _cubic(scratch[j + 1], scratch[j + 2], scratch[j + 3], scratch[j + 4])
+
+
+@inline
+def _cubic(a: f32, b: f32, c: f32, d: f32) -> f32:
+    """The cubic through four values, a quarter of the way from b to c."""
+    return f32(-7 / 128) * a + f32(105 / 128) * b + f32(35 / 128) * c + f32(-5 / 128) * d
+
+
+@inline
+def _mark_level(gx: Floats, gy: Floats, step: int, level: Bytes) -> None:
+    """1 where the gradient lies nearer the row than the column."""
+    if step == 1:
+        for j in range(gx.size):
+            level[j] = abs(gx[j]) >= abs(gy[j])
+    else:
+        for j in range(gx.size):
+            level[2 * j] = level[2 * j + 1] = abs(gx[j]) >= abs(gy[j])
+
+
+@inline
+def _mark_peaks(
+    above: Floats, here: Floats, below: Floats, level: Bytes, low: f32, peaks: Bytes
+) -> None:
+    for j in range(peaks.size):
+        west, middle, east, north, south = here[j], here[j + 1], here[j + 2], above[j], below[j]
+        before, after = (west, east) if level[j] else (north, south)
+        # Without the last test, rounding makes peaks on a noise-free ramp.
+        peak = (middle > larger(before, low)) & (middle >= after)
+        peaks[j] = peak & (before + after < f32(1.9999) * middle)
+
+
+@inline
+def _describe(
+    above: Floats, here: Floats, below: Floats, gx: Floats, gy: Floats,
+    left: int, step: int, columns: Ints, found: Floats, first: int,
+) -> None:  # fmt: skip
+    """Value, direction and offset of a row's peaks. A parabola through three values places each."""
+    value, nx, ny, offset = found[0, first:], found[1, first:], found[2, first:], found[3, first:]
+    for k in range(columns.size):
+        j = np.uint32(columns[k])
+        cell = np.uintp((j + left) >> (step - 1))
+        x, y, middle = gx[cell], gy[cell], here[j + 1]
+        level = f32(abs(x) >= abs(y))
+        before = level * here[j] + (f32(1) - level) * above[j]
+        after = level * here[j + 2] + (f32(1) - level) * below[j]
+        value[k], nx[k], ny[k] = middle, x, y
+        offset[k] = f32(0.5) * (after - before) / (middle + middle - before - after)
+    for k in range(columns.size):
+        scale = f32(1) / np.sqrt(larger(nx[k] * nx[k] + ny[k] * ny[k], f32(1e-30)))
+        x, y = nx[k] * scale, ny[k] * scale
+        nx[k], ny[k] = x, y
+        offset[k] *= x if abs(x) >= abs(y) else y
+
+
+def gather(chosen: Bytes, value: Floats, gx: Floats, gy: Floats, offset: Floats) -> Ridges:
+    """The pixels that a method has chosen by its own rule, from fields of the window's shape."""
+    rows, columns = np.nonzero(chosen)
+    starts = np.searchsorted(rows, np.arange(chosen.shape[0] + 1)).astype(np.int32)
+    x, y = gx[rows, columns], gy[rows, columns]
+    length = np.maximum(np.sqrt(x * x + y * y), f32(1e-30))
+    picked = value[rows, columns], x / length, y / length, offset[rows, columns]
+    return Ridges(starts, columns.astype(np.int32), *picked)

@@ -1,0 +1,83 @@
+"""The paper's own evidence: a cubic facet in a square window, at every pixel."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from saredge.detectors.evidence import Decision
+from saredge.detectors.surface import LEVEL_REACH, Patch
+from saredge.detectors.thinning import Bands, Candidates, Patches
+from saredge.geometry import Box
+from saredge.sampling import Samples
+from saredge.scene import Tile
+from saredge.settings import Settings
+from saredge_kernels import cubic, filters
+from saredge_kernels.arrays import Floats
+from saredge_kernels.ridges import gather
+
+
+def build(settings: Settings, samples: Samples) -> "CubicEvidence":
+    assert settings.window
+    return CubicEvidence(Bands.measure(samples, 1, settings.looks), settings.window)
+
+
+@dataclass(frozen=True)
+class CubicEvidence:
+    """Of several bands, each pixel takes the one with the highest ratio."""
+
+    bands: Bands
+    window: int
+    bytes_per_pixel = 140
+    decision = Decision(prior=0.1, offset=6.0, lone_offset=2.5, no_edge_paths=True)
+
+    @property
+    def reach(self) -> int:
+        return max(LEVEL_REACH, self.window // 2 + self._fill.size // 2)
+
+    @property
+    def calibration(self) -> Mapping[str, Any]:
+        return self.bands.calibration
+
+    @property
+    def _fill(self) -> Floats:
+        return filters.gaussian(self.window / 4)
+
+    def candidates(self, tile: Tile, window: Box) -> Candidates:
+        patches, inner = Patches(tile, self.bands.surfaces, window), window.within(tile.box)
+        best = None
+        for patch in patches:
+            fields = np.stack([field[inner.slices] for field in self._fields(patch)])
+            best = fields if best is None else np.where(fields[0] > best[0], fields, best)
+        assert best is not None
+        valid = patches.missing == 0 if patches.missing.size else np.ones(window.shape, bool)
+        return Candidates(window, gather(valid.view(np.uint8), *best), patches.missing)
+
+    def _fields(self, patch: Patch) -> tuple[Floats, Floats, Floats, Floats]:
+        """ln Λ, the gradient and the distance to the zero crossing."""
+        facet = cubic.fit(patch.filled(self._fill), self.window)
+        mean, *taps = cubic.basis(self.window)
+        slope, second, third = (
+            order * np.float32(np.hypot(*(patch.surface.deviation(*p) for p in pairs)) / 2**0.5)
+            for order, pairs in zip((1, 2, 6), (((mean, t), (t, mean)) for t in taps), strict=True)
+        )
+        trust = patch.trust(self._fill)
+        size = np.sqrt(facet.gx * facet.gx + facet.gy * facet.gy)
+        dip, bend = self._step_response()
+        value = cubic.log_ratio(
+            size * trust / slope,
+            facet.third * trust / third,
+            facet.second * trust / second,
+            float(dip * slope / third),
+            float(bend * slope / second),
+        )
+        crossing = facet.second / np.maximum(-facet.third, np.float32(1e-20))
+        return value, facet.gx, facet.gy, np.clip(crossing, -0.5, 0.5)
+
+    def _step_response(self) -> tuple[float, float]:
+        """−A on the centre of an ideal step and |B| one pixel off, each over the gradient there."""
+        _, first, second, third = cubic.basis(self.window)
+        x = np.arange(self.window) - self.window // 2
+        centred, beside = np.sign(x), np.sign(x - 1)
+        return -6 * (third @ centred) / (first @ centred), 2 * (second @ beside) / (first @ beside)

@@ -1,0 +1,88 @@
+"""The correlation of a band's noise between neighbours, and the noise that a filter then leaves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from saredge_kernels.arrays import Doubles, Floats
+from saredge_kernels.noise import mean_squares
+
+_LAGS = np.array([1, 2, 3, 4, 6, 8, 11])
+_BLOCK = 16
+_FEWEST_BLOCKS = 6
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Noise along one axis: its covariance at lags 0, 1, 2 …, for pixels of variance 1."""
+
+    covariance: tuple[float, ...] = (1.0, 0.0)
+
+    @property
+    def correlation(self) -> float:
+        """Between neighbours."""
+        return self.covariance[1] / self.covariance[0]
+
+    def gain(self, taps: Floats | Doubles) -> float:
+        """The variance after a filter."""
+        overlap = np.correlate(taps, taps, "full")[taps.size - 1 :][: len(self.covariance)]
+        return float(
+            2 * overlap @ self.covariance[: overlap.size] - overlap[0] * self.covariance[0]
+        )
+
+    def halved(self) -> "Axis":
+        """After averaging with [1 3 3 1]/8 and keeping every other pixel."""
+        both_sides = np.concatenate([self.covariance[:0:-1], self.covariance])
+        spread = np.convolve(both_sides, np.array([1, 6, 15, 20, 15, 6, 1]) / 64)
+        return Axis(tuple(spread[spread.size // 2 :: 2].tolist()))
+
+
+def measure_axes(windows: Sequence[Floats]) -> tuple[Axis, Axis]:
+    """The noise's correlation down and across, from windows of power or of linear values."""
+    down = np.array([_blocks(windows, lag, 0) for lag in _LAGS])
+    across = np.array([_blocks(windows, 0, lag) for lag in _LAGS])
+    return _fit(down), _fit(across)
+
+
+def median(values: Floats) -> Floats:
+    """Along the last axis; NumPy's own takes longer to start than this takes to finish."""
+    return np.asarray(np.sort(values)[..., values.shape[-1] // 2])
+
+
+def _blocks(windows: Sequence[Floats], down: int, across: int) -> Floats:
+    blocks = [mean_squares(window, (0, 0), _BLOCK, down, across).ravel() for window in windows]
+    return np.concatenate([np.empty(0, np.float32), *blocks])
+
+
+def _fit(blocks: Floats) -> Axis:
+    """Fit variance·(1 − ρ(k)) + slope·k to the variogram. The slope takes up the scene itself.
+
+    Each block is scaled by its own level first, so brightness and looks may differ between them.
+    """
+    levels = blocks.mean(axis=0)
+    usable = (levels > 0) & (levels < np.inf)
+    if np.count_nonzero(usable) < _FEWEST_BLOCKS:
+        return Axis()
+    variogram = median(blocks[:, usable] / levels[usable]).astype(float)
+    models, rise, solvers = _candidates()
+    variance, slope = (solvers @ variogram).T
+    flat = (slope < 0) | (variance < 0)
+    variance = np.where(flat, (rise @ variogram) / (rise * rise).sum(axis=1), variance)
+    misfit = variance[:, None] * rise + np.where(flat, 0, slope)[:, None] * _LAGS - variogram
+    first, shape = models[np.argmin(np.square(misfit) @ (1 / _LAGS))]
+    return Axis(tuple((first ** (np.arange(32) ** shape)).tolist()))
+
+
+@cache
+def _candidates() -> tuple[Doubles, Doubles, Doubles]:
+    """ρ(k) = first^(k^shape): shape 1 is an autoregression, 2 a Gaussian point spread.
+
+    Gives each (first, shape) tried, its 1 − ρ(k), and its solver for variance and slope.
+    """
+    first, shape = np.meshgrid(np.arange(0, 0.95, 0.01), [2.4, 2, 1.7, 1.45, 1.25, 1.1, 1])
+    models = np.stack([first.ravel(), shape.ravel()], axis=1)
+    rise = 1 - models[:, :1] ** (_LAGS ** models[:, 1:])
+    design = np.stack([rise, np.broadcast_to(_LAGS, rise.shape)], axis=1)
+    return models, rise, np.linalg.solve(design @ design.transpose(0, 2, 1), design)

@@ -1,0 +1,199 @@
+"""The surface that facets are fitted to: a band's logarithm, whole or halved, and its noise."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from saredge.detectors.noise import Axis, measure_axes, median
+from saredge.geometry import Box, Shape
+from saredge.sampling import Samples
+from saredge_kernels import filters
+from saredge_kernels.arrays import Floats
+from saredge_kernels.noise import POOL_RADIUS, mean_squares, pool, spread
+
+BLOCK = 16
+"""The side, in the image's pixels, of the blocks on which the noise level may vary."""
+_LONGEST_LAG = 4
+LEVEL_REACH = BLOCK * (POOL_RADIUS + 1) + BLOCK // 2 + _LONGEST_LAG
+"""A pixel's noise level comes from the two nearest blocks, their pools, and pairs out of those."""
+
+_LEAST_LEVEL = 0.02
+"""Where an image is clipped or filled, its noise counts as this share of the scene's variance."""
+
+
+@dataclass(frozen=True)
+class Surface:
+    """How one band is prepared, and the noise that is then left in it."""
+
+    step: int
+    """1, or 2 to average and halve the band first: lossless for windows of σ ≥ 1.5."""
+    linear: bool
+    gain: float = 1.0
+    """A power of two that brings the band near 1, so that brightness cannot change rounding."""
+    down: Axis = Axis()
+    across: Axis = Axis()
+    variance: float = 1.0
+    """Of the noise in one of the image's own pixels, over the scene: 1/looks for speckle."""
+    local: bool = True
+    """Whether the noise level is measured afresh round each block."""
+
+    @property
+    def reach(self) -> int:
+        """How far a prepared pixel looks, with the pixel lost in aligning to the image's grid."""
+        return 0 if self.step == 1 else 3
+
+    @property
+    def block(self) -> int:
+        return BLOCK // self.step
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        if self.linear:
+            return {"deviation": math.sqrt(self.variance) / self.gain}
+        return {"looks": 1 / self.variance}
+
+    def deviation(self, down: Floats, across: Floats) -> float:
+        """The standard deviation of the scene's noise after a separable filter of the surface."""
+        return math.sqrt(self.variance * self.down.gain(down) * self.across.gain(across))
+
+    @cached_property
+    def probe(self) -> tuple[int, int, float]:
+        """The lags of the difference that measures noise, and its mean square at variance 1."""
+        longest = _LONGEST_LAG // self.step
+        down, across = (
+            next((k for k in range(1, longest) if c[k] < 0.55 * c[0]), longest)
+            for c in (self.down.covariance, self.across.covariance)
+        )
+        rows, columns = self.down.covariance, self.across.covariance
+        return down, across, 4 * (rows[0] - rows[down]) * (columns[0] - columns[across])
+
+    def patch(self, band: Floats, box: Box) -> "Patch":
+        """Prepare the pixels of `box`."""
+        top, left = box.top % self.step, box.left % self.step
+        if self.step == 2:
+            values, holes = filters.halve(band[top:, left:])
+        else:
+            values = np.array(band, order="C")
+            holes = bool(np.isnan(values.min()))
+        if self.linear:
+            values *= np.float32(self.gain)
+        else:
+            filters.take_log(values, self.gain)
+        origin = (box.top + top) // self.step, (box.left + left) // self.step
+        return Patch(self, values, origin, holes)
+
+
+@dataclass(frozen=True)
+class Patch:
+    """One prepared band of one tile. Distances are in its own pixels, `step` of the image's."""
+
+    surface: Surface
+    values: Floats
+    """NaN for nodata."""
+    origin: Shape
+    holes: bool
+    """Whether the band has any nodata."""
+
+    def smoothed(self, *stages: Floats) -> list[Floats]:
+        """The weighted mean of the valid pixels, after each stage of a cascade of filters.
+
+        It runs on into nodata for as far as the taps reach, and is NaN beyond.
+        """
+        means, sums = [], self._split[0] if self.holes else self.values
+        for taps, weights in zip(stages, self._weights(stages), strict=True):
+            sums = filters.correlate(sums, taps, taps, True)
+            means.append(sums if weights is None else filters.divide(sums, weights))
+        return means
+
+    def filled(self, taps: Floats) -> Floats:
+        """The values, with the local mean in place of nodata, and 0 beyond the taps' reach."""
+        if not self.holes:
+            return self.values
+        return np.where(np.isnan(self.values), np.nan_to_num(self.smoothed(taps)[0]), self.values)
+
+    def variances(self) -> Floats:
+        """Each block's own estimate of the noise variance; NaN where it is mostly nodata."""
+        down, across, unit = self.surface.probe
+        squares = mean_squares(self.values, self.origin, self.surface.block, down, across)
+        return squares / np.float32(unit)
+
+    def levels(self) -> Floats:
+        """The noise variance round each block, over the scene's."""
+        blocks = self.variances() / np.float32(self.surface.variance)
+        if not self.surface.local:
+            return np.ones_like(blocks)
+        return np.maximum(pool(blocks, 1.0), np.float32(_LEAST_LEVEL))
+
+    def trust(self, taps: Floats) -> Floats:
+        """For each pixel, what turns a filter's response over the scene's noise into its own.
+
+        It allows for the local noise level, and for the share of the window `taps` that holds
+        valid pixels. It is 0 at nodata.
+        """
+        out = self.spread(1 / np.sqrt(self.levels()))
+        self.discount(out, taps)
+        return out
+
+    def discount(self, response: Floats, taps: Floats) -> None:
+        """Lower a response where nodata or the border cuts its window, which raises its noise."""
+        rows, columns = (np.sqrt(filters.coverage(taps, size)) for size in response.shape)
+        filters.scale_rim(response, rows, columns)
+        if self.holes:
+            valid = self._split[1]
+            filters.scale_by_root(response, filters.correlate(valid, taps, taps, True), valid)
+
+    def spread(self, blocks: Floats) -> Floats:
+        """Interpolate blocks' values to every pixel."""
+        rows, columns = self.values.shape
+        return spread(blocks, self.origin, self.surface.block, (rows, columns))
+
+    @cached_property
+    def _split(self) -> tuple[Floats, Floats]:
+        return filters.split_valid(self.values)
+
+    def _weights(self, stages: Sequence[Floats]) -> list[Floats | None]:
+        if not self.holes:
+            return [None] * len(stages)
+        weights = [self._split[1]]
+        for taps in stages:
+            weights.append(filters.correlate(weights[-1], taps, taps, True))
+        return [*weights[1:]]
+
+
+def measure_surfaces(samples: Samples, step: int, looks: float | None) -> tuple[Surface, ...]:
+    """Each band's surface. A number of looks, if given, takes the place of the measured level."""
+    blank = Surface(step, samples.scene.linear)
+    bands = range(len(samples.scene.bands))
+    return tuple(_measure(blank, samples.of_band(index), looks) for index in bands)
+
+
+def _measure(surface: Surface, windows: Sequence[Floats], looks: float | None) -> Surface:
+    size = max((float(np.fmax.reduce(np.abs(window), None)) for window in windows), default=1.0)
+    gain = 2.0 ** -min(max(math.frexp(size)[1], -100), 100)
+    scaled = [window * np.float32(gain) for window in windows]
+    down, across = measure_axes(scaled)
+    if surface.step == 2:
+        down, across = down.halved(), across.halved()
+    surface = replace(surface, gain=gain, down=down, across=across)
+    if looks is not None and not surface.linear:
+        return replace(surface, variance=1 / looks, local=False)
+    least = _least_deviation(scaled) ** 2 if surface.linear else 1e-4
+    return replace(surface, variance=max(_typical_variance(surface, windows), least))
+
+
+def _typical_variance(surface: Surface, windows: Sequence[Floats]) -> float:
+    """The median over blocks. With none to measure, single-look speckle: the worst there is."""
+    patches = (surface.patch(window, Box(0, 0, *window.shape)) for window in windows)
+    blocks = np.concatenate([np.empty(0, np.float32), *(p.variances().ravel() for p in patches)])
+    valid = blocks[blocks == blocks]
+    return float(median(valid)) if valid.size else 1.0
+
+
+def _least_deviation(windows: Sequence[Floats]) -> float:
+    """A floor for noise-free linear images, whose values lie within ±1 here."""
+    spans = (float(np.fmax.reduce(x, None) - np.fmin.reduce(x, None)) for x in windows)
+    return max(1e-2 * max(spans, default=0.0), 1e-5)

@@ -1,0 +1,112 @@
+"""From each band's response to one thin list of ridge pixels, and from those to layers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple, dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from saredge.detectors.base import Layers
+from saredge.detectors.surface import Patch, Surface, measure_surfaces
+from saredge.geometry import Box
+from saredge.sampling import Samples
+from saredge.scene import Tile
+from saredge_kernels import fusion, packing
+from saredge_kernels.arrays import Bytes, Floats
+from saredge_kernels.filters import mark_nodata
+from saredge_kernels.ridges import Ridges, find_ridges
+
+NO_HOLES: Bytes = np.empty((0, 0), np.uint8)
+
+
+class Response(NamedTuple):
+    """An operator's result, on a patch's pixels."""
+
+    size: Floats
+    """In standard deviations of its noise; 0 at nodata."""
+    gx: Floats
+    """The direction of the brighter side, at any length: its part along rising columns."""
+    gy: Floats
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The pixels of a window of the image that may be edges."""
+
+    window: Box
+    ridges: Ridges
+    missing: Bytes
+    """255 at the window's nodata and 0 elsewhere, or `NO_HOLES`."""
+
+    def layers(self, margin: Floats, core: Box, names: Sequence[str]) -> Layers:
+        """Pack the core. A candidate is an edge where its margin, in log odds, is above 0."""
+        codes, part = packing.encode(self.ridges, margin), astuple(core.within(self.window))
+        layers = {name: np.empty(core.shape, np.uint8) for name in names}
+        for name, out in layers.items():
+            k = packing.ORDER.index(name)
+            packing.scatter(self.ridges, codes[k], packing.BACKGROUND[k], self.missing, part, out)
+        return layers
+
+
+class Patches:
+    """A tile's bands, prepared one at a time. A pixel is nodata where every band lacks it."""
+
+    def __init__(self, tile: Tile, surfaces: Sequence[Surface], window: Box) -> None:
+        self._tile, self._surfaces, self._inner = tile, surfaces, window.within(tile.box)
+        self.missing = NO_HOLES
+        """The window's nodata, once every band has been taken."""
+
+    def __iter__(self) -> Iterator[Patch]:
+        for index, surface in enumerate(self._surfaces):
+            band = self._tile.bands[index]
+            patch = surface.patch(band, self._tile.box)
+            if not patch.holes:
+                self.missing = NO_HOLES
+            elif index == 0:
+                self.missing = mark_nodata(band[self._inner.slices])
+            elif self.missing.size:
+                self.missing &= mark_nodata(band[self._inner.slices])
+            yield patch
+
+
+@dataclass(frozen=True)
+class Bands:
+    """A scene's calibrated bands."""
+
+    surfaces: tuple[Surface, ...]
+    independent: float = 1.0
+    """How much of an independent band each is worth."""
+
+    @classmethod
+    def measure(cls, samples: Samples, step: int, looks: float | None) -> "Bands":
+        return cls(measure_surfaces(samples, step, looks))
+
+    @property
+    def calibration(self) -> dict[str, object]:
+        return {"noise": [surface.summary for surface in self.surfaces]}
+
+    def thin(
+        self, tile: Tile, window: Box, respond: Callable[[Patch], Response], low: float
+    ) -> Candidates:
+        """The ridges of the fused response that rise above `low`, in a window of the tile."""
+        patches = Patches(tile, self.surfaces, window)
+        response = self.fuse(map(respond, patches))
+        step = self.surfaces[0].step
+        top, left = tile.box.top + tile.box.top % step, tile.box.left + tile.box.left % step
+        place = astuple(window.within(Box(top, left, top, left)))
+        ridges = find_ridges(*response, step, place, patches.missing, float(low))
+        return Candidates(window, ridges, patches.missing)
+
+    def fuse(self, responses: Iterator[Response]) -> Response:
+        """One response from each band's, with the noise of a single band's."""
+        if len(self.surfaces) == 1:
+            (only,) = responses
+            return only
+        sums = None
+        for response in responses:
+            if sums is None:
+                sums = np.zeros((fusion.PLANES, *response.size.shape), np.float32)
+            fusion.add_band(sums, *response)
+        assert sums is not None
+        fusion.fuse(sums, self.independent)
+        return Response(sums[0], sums[1], sums[2])
