@@ -1,15 +1,50 @@
 """How the input is read."""
 
-from typing import Annotated, Literal
+import os
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, field_validator
 
-from saredge.settings.base import AnyCase, Group
+from saredge.settings.base import AnyCase, CommaList, Group
+
+
+def _texts(value: Any) -> Any:
+    return [str(item) for item in value] if isinstance(value, list | tuple | range) else value
+
+
+Names = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_texts), CommaList]
 
 
 class InputSettings(Group):
     """input"""
 
     units: Annotated[Literal["intensity", "amplitude", "db", "linear"], AnyCase] | None = Field(
-        None, description="what the values are; linear is not SAR: additive noise, no logarithm"
+        None,
+        description="what the values are, if not as the metadata or the values say; "
+        "linear is not SAR: additive noise, no logarithm",
     )
+    variable: Names | None = Field(
+        None, description="the variables that hold the image, by name or pattern; several are fused"
+    )
+    band: Names | None = Field(
+        None, description="the bands or dates to use, by name or number from 1; by default all"
+    )
+    nodata: float | None = Field(
+        None, allow_inf_nan=True, description="a stored value that marks nodata, besides the file's"
+    )
+    mask: str | None = Field(
+        None,
+        min_length=1,
+        description="work only inside these polygons, or where this raster is not 0",
+    )
+
+    @field_validator("nodata")
+    @classmethod
+    def _drop_implied(cls, value: float | None) -> float | None:
+        """NaN and infinities are always nodata, and JSON cannot hold them."""
+        return value if value is not None and abs(value) < float("inf") else None
+
+    @field_validator("mask", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -1,0 +1,229 @@
+"""The grid of a labelled array, from the CF, GeoZarr, GDAL and EOPF conventions."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from posixpath import dirname, join
+from typing import Any
+
+import numpy as np
+
+from saredge.errors import InputError
+from saredge.io.grid import (
+    IDENTITY,
+    TOLERANCE,
+    ControlPoint,
+    Grid,
+    Transform,
+    Variable,
+    same_transform,
+)
+
+Variables = Mapping[str, Variable]
+"""By path from the root of their store."""
+
+_MAP_AXES = (("y", "lat", "latitude", "northing"), ("x", "lon", "longitude", "easting"))
+_RADAR_AXES = (
+    ("azimuth_time", "azimuth", "line", "row"),
+    ("ground_range", "slant_range_time", "slant_range", "range", "pixel", "sample", "column"),
+)
+_BAND_AXES = ("band", "bands", "channel", "time", "date", "pol", "polarization", "polarisation")
+_POINTS_A_SIDE = 21
+
+
+def image_axes(variable: Variable) -> tuple[int, int]:
+    """The axes of the rows and columns: known by name, else the last two that are not bands."""
+    names = [name.lower() for name in variable.dims]
+    known = (
+        [axis for axis, name in enumerate(names) if name in on_map + in_radar]
+        for on_map, in_radar in zip(_MAP_AXES, _RADAR_AXES, strict=True)
+    )
+    rows, columns = known
+    if len(rows) == len(columns) == 1:
+        return rows[0], columns[0]
+    axes = [axis for axis, name in enumerate(names) if name not in _BAND_AXES]
+    shape = variable.values.shape
+    if len(axes) == len(shape) == 3 and shape[2] <= 4 < shape[0]:
+        return 0, 1
+    return (axes[-2], axes[-1]) if len(axes) > 1 else (len(shape) - 2, len(shape) - 1)
+
+
+def read_grid(path: str, variables: Variables, group_attrs: Mapping[str, Any]) -> Grid:
+    """The grid of the variable at `path`. No transform is given to an image that has none."""
+    image, group = variables[path], dirname(path)
+    row, column = image_axes(image)
+    dims = image.dims[row], image.dims[column]
+    shape = image.values.shape[row], image.values.shape[column]
+    names = (str(image.attrs.get("grid_mapping")).partition(":")[0], "spatial_ref", "crs")
+    mapping = next(filter(None, (nearest(variables, group, name) for name in names)), None)
+    attrs = {**group_attrs, **image.attrs, **(mapping.attrs if mapping else {})}
+    grid = Grid(shape, dims, _crs(attrs), rpcs=_parsed(attrs.get("rpcs")))
+    grid = replace(grid, coords=_axis_coords(grid, variables, group))
+    if gcps := _stated_points(attrs):
+        return replace(grid, gcps=gcps)
+    if transform := _transform(grid, attrs, variables, group):
+        return replace(grid, transform=None if transform == IDENTITY else transform)
+    if gcps := _eopf_points(variables, group) or _swath_points(grid, variables, group):
+        return replace(grid, gcps=gcps, crs=_crs({"crs": "EPSG:4326"}))
+    return replace(grid, gcps=_uneven_points(grid))
+
+
+def nearest(variables: Variables, group: str, name: str) -> Variable | None:
+    """The variable of that name in the group, or in the closest group above it."""
+    if (found := variables.get(join(group, name))) or not group:
+        return found
+    return nearest(variables, dirname(group), name)
+
+
+def _axis_coords(grid: Grid, variables: Variables, group: str) -> dict[str, Variable]:
+    found = ((dim, nearest(variables, group, dim)) for dim in grid.dims)
+    return {
+        dim: Variable((dim,), np.asarray(coord.values[...]), coord.attrs)
+        for (dim, coord), size in zip(found, grid.shape, strict=True)
+        if coord and coord.values.shape == (size,)
+    }
+
+
+def _crs(attrs: Mapping[str, Any]) -> str | None:
+    keys = ("crs_wkt", "spatial_ref", "proj:wkt2", "proj:code", "proj:projjson", "proj:epsg", "crs")
+    stated = [attrs.get(key) for key in keys] + [attrs.get("_CRS", {}).get("wkt")]
+    text = next(filter(None, stated), None)
+    if text is None and "grid_mapping_name" not in attrs:
+        return None
+    from pyproj import CRS
+    from pyproj.exceptions import CRSError
+
+    try:
+        return (CRS.from_user_input(text) if text else CRS.from_cf(dict(attrs))).to_wkt()
+    except (CRSError, KeyError) as error:
+        raise InputError(f"the image's CRS cannot be understood: {error}") from None
+
+
+def _transform(
+    grid: Grid, attrs: Mapping[str, Any], variables: Variables, group: str
+) -> Transform | None:
+    """Coordinates outrank attributes, which go stale when an image is cropped or thinned."""
+    stated = _stated_transform(attrs)
+    if stated and (stated[1] or stated[3]):
+        centres = [nearest(variables, group, name) for name in ("xc", "yc")]
+        found = _from_centres(grid, *centres) or stated
+    elif len(grid.coords) < 2:
+        return stated
+    elif not (stated or grid.crs or _on_map(grid)) or not (fitted := _from_axes(grid, stated)):
+        return None
+    else:
+        found = fitted
+    return stated if stated and same_transform(stated, found, grid.shape) else found
+
+
+def _on_map(grid: Grid) -> bool:
+    """Row and column numbers are no map coordinates, whatever they are called."""
+    named = all(dim.lower() in names for dim, names in zip(grid.dims, _MAP_AXES, strict=True))
+    counted = (np.array_equal(c.values, np.arange(c.values.size)) for c in grid.coords.values())
+    return named and not all(counted)
+
+
+def _stated_transform(attrs: Mapping[str, Any]) -> Transform | None:
+    if "GeoTransform" in attrs:
+        text = attrs["GeoTransform"]
+        c, a, b, f, d, e = map(float, text.split() if isinstance(text, str) else text)
+        return a, b, c, d, e, f
+    for key in ("spatial:transform", "proj:transform", "transform"):
+        if np.shape(attrs.get(key, ())) in ((6,), (9,)):
+            a, b, c, d, e, f = map(float, tuple(attrs[key])[:6])
+            shift = 0.5 if attrs.get("spatial:registration") == "node" else 0.0
+            return a, b, c - shift * (a + b), d, e, f - shift * (d + e)
+    return None
+
+
+def _from_axes(grid: Grid, stated: Transform | None) -> Transform | None:
+    y, x = (grid.coords[dim].values for dim in grid.dims)
+    across, down = _spacing(x, stated and stated[0]), _spacing(y, stated and stated[4])
+    if not (across and down):
+        return None
+    return across, 0.0, float(x[0]) - across / 2, 0.0, down, float(y[0]) - down / 2
+
+
+def _spacing(centres: Any, stated: Any) -> float | None:
+    """The step of evenly spaced coordinates."""
+    if centres.dtype.kind not in "iuf":
+        return None
+    if centres.size == 1:
+        return float(stated) if stated else None
+    even, step = np.linspace(float(centres[0]), float(centres[-1]), centres.size, retstep=True)
+    slack = TOLERANCE * abs(step) + 2 * np.spacing(np.abs(centres).max())
+    return float(step) if np.abs(centres - even).max() <= slack else None
+
+
+def _from_centres(grid: Grid, xc: Variable | None, yc: Variable | None) -> Transform | None:
+    """rioxarray keeps the pixel centres of a rotated grid in two full arrays."""
+    if not (xc and yc and min(grid.shape) > 1):
+        return None
+    terms: list[float] = []
+    for centres in (xc, yc):
+        corners = _sampled(centres, grid, [0, grid.shape[0] - 1], [0, grid.shape[1] - 1])
+        across = (corners[0, 1] - corners[0, 0]) / (grid.shape[1] - 1)
+        down = (corners[1, 0] - corners[0, 0]) / (grid.shape[0] - 1)
+        terms += map(float, (across, down, corners[0, 0] - (across + down) / 2))
+    return tuple(terms)
+
+
+def _sampled(variable: Variable, grid: Grid, rows: Any, columns: Any) -> Any:
+    """Some values of a coordinate array of the image's own shape."""
+    swapped = variable.dims != grid.dims
+    windows = ((slice(None), row) if swapped else (row, slice(None)) for row in rows)
+    return np.array([np.asarray(variable.values[window])[columns] for window in windows], float)
+
+
+def _parsed(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+def _stated_points(attrs: Mapping[str, Any]) -> tuple[ControlPoint, ...]:
+    """rioxarray's GeoJSON."""
+    features = _parsed(attrs.get("gcps", {})).get("features", ())
+    places = ((f["properties"], f["geometry"]["coordinates"]) for f in features)
+    return tuple(ControlPoint(at["row"], at["col"], *ground) for at, ground in places)
+
+
+def _eopf_points(variables: Variables, group: str) -> tuple[ControlPoint, ...]:
+    """Lines and pixels are taken as GDAL takes those of the same product in SAFE form."""
+    names = ("line", "pixel", "longitude", "latitude", "height")
+    found = [nearest(variables, group, f"conditions/gcp/{name}") for name in names]
+    if not all(found[:4]):
+        return ()
+    line, pixel, *ground = (np.asarray(v.values[...], float) for v in found if v)
+    if ground[0].ndim == 2 and line.ndim == 1:
+        line = line[:, None]
+    return _points(line, pixel, *ground)
+
+
+def _swath_points(grid: Grid, variables: Variables, group: str) -> tuple[ControlPoint, ...]:
+    """From arrays that give every pixel's longitude and latitude."""
+    for names in (("longitude", "latitude"), ("lon", "lat")):
+        found = [nearest(variables, group, name) for name in names]
+        ground = [v for v in found if v and sorted(v.dims) == sorted(grid.dims)]
+        if len(ground) == 2:
+            rows, columns = _lattice(grid)
+            x, y = (_sampled(variable, grid, rows, columns) for variable in ground)
+            y[np.abs(y) > 90] = np.nan
+            return _points(rows[:, None] + 0.5, columns + 0.5, x, y)
+    return ()
+
+
+def _uneven_points(grid: Grid) -> tuple[ControlPoint, ...]:
+    """From map coordinates that no transform can give."""
+    if len(grid.coords) < 2 or not (grid.crs and _on_map(grid)):
+        return ()
+    rows, columns = _lattice(grid)
+    y, x = (grid.coords[dim].values for dim in grid.dims)
+    return _points(rows[:, None] + 0.5, columns + 0.5, x[columns], y[rows, None])
+
+
+def _lattice(grid: Grid) -> list[Any]:
+    return [np.unique(np.linspace(0, n - 1, _POINTS_A_SIDE).astype(int)) for n in grid.shape]
+
+
+def _points(*terms: Any) -> tuple[ControlPoint, ...]:
+    table = np.stack(np.broadcast_arrays(*terms), axis=-1).reshape(-1, len(terms))
+    return tuple(ControlPoint(*row) for row in table[np.isfinite(table).all(axis=1)].tolist())

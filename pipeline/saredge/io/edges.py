@@ -1,0 +1,109 @@
+"""Edge maps as packed layers: saredge's own outputs, and other tools' masks."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from saredge.errors import InputError
+from saredge.geometry import Shape
+from saredge.io.formats import open_sources
+from saredge.io.grid import Grid
+from saredge.io.source import Plane, Source, choose_variables
+from saredge.layers import LAYERS
+from saredge.scene import Pixels
+from saredge_kernels.arrays import Bytes
+from saredge_kernels.codes import DIRECTION_STEPS, NODATA
+
+
+@dataclass(frozen=True)
+class EdgeMap:
+    """Layers of packed bytes by name. `attrs` is saredge's record, empty for another tool's map."""
+
+    layers: Mapping[str, Pixels]
+    grid: Grid
+    attrs: Mapping[str, Any]
+    paths: tuple[str, ...]
+
+    @property
+    def shape(self) -> Shape:
+        return self.grid.shape
+
+
+@dataclass(frozen=True)
+class _Packed:
+    """A plane of any type, seen as the bytes of a layer."""
+
+    plane: Plane
+    layer: str
+    dtype = np.dtype(np.uint8)
+    ndim = 2
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.plane.pixels.shape
+
+    def __getitem__(self, window: tuple[slice, slice]) -> Bytes:
+        stored = np.asarray(self.plane.pixels[window])
+        # Masks are often saved with 0 as nodata, so that a GIS shows only the edges.
+        fills = [fill for fill in self.plane.fills if fill or self.layer != "edges"]
+        missing = np.isin(stored, fills) | (stored != stored)
+        if self.plane.valid is not None:
+            missing |= np.asarray(self.plane.valid[window]) == 0
+        return np.where(missing, np.uint8(NODATA), self._codes(np.where(missing, 0, stored)))
+
+    def _codes(self, stored: Any) -> Any:
+        if self.layer == "edges":
+            return (stored != 0).view(np.uint8)
+        layer = LAYERS[self.layer]
+        values = stored * self.plane.scale + self.plane.offset
+        codes = np.rint((values - layer.offset) / layer.scale)
+        return (codes % DIRECTION_STEPS if self.layer == "direction" else codes).astype(np.uint8)
+
+
+def open_edges(source: Any) -> EdgeMap:
+    """Open an output, a result of `saredge.detect`, or a mask in which all but 0 is an edge."""
+    if isinstance(source, EdgeMap):
+        return source
+    sources = open_sources(source, _choose_layers)
+    first = sources[0]
+    attrs = _record(first.attrs)
+    if not attrs.get("complete", True):
+        raise InputError(
+            f"{source} is unfinished: run the same detect command again to complete it"
+        )
+    planes = {plane.name: plane for source in sources for plane in source.planes}
+    own = bool(attrs) or "edges" in planes or getattr(source, "name", None) == "edges"
+    if attrs and "edges" not in planes:
+        raise InputError(f"{first.name} has no edges layer: detect with --layers edges")
+    if "edges" not in planes:
+        planes = {"edges": _only_plane(first)}
+    layers = {name: _packed(plane, name, own) for name, plane in planes.items() if name in LAYERS}
+    paths = tuple(str(file) for source in sources for file in source.files)
+    return EdgeMap(layers, first.grid, attrs, paths)
+
+
+def _choose_layers(container: str, sizes: Mapping[str, int]) -> Sequence[str]:
+    return [name for name in LAYERS if name in sizes] or choose_variables(None)(container, sizes)
+
+
+def _record(attrs: Mapping[str, Any]) -> Mapping[str, Any]:
+    record = attrs.get("saredge", {})
+    parsed: Mapping[str, Any] = json.loads(record) if isinstance(record, str) else record
+    return parsed
+
+
+def _only_plane(source: Source) -> Plane:
+    if len(source.planes) > 1:
+        raise InputError(f"{source.name} has {len(source.planes)} bands: an edge mask has one")
+    return source.planes[0]
+
+
+def _packed(plane: Plane, name: str, own: bool) -> Pixels:
+    layer = LAYERS[name]
+    as_stored = np.allclose((plane.scale, plane.offset), (layer.scale, layer.offset))
+    if own and as_stored and plane.pixels.dtype == np.uint8 and plane.fills in ((), (NODATA,)):
+        return plane.pixels
+    return _Packed(plane, name)

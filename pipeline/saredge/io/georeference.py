@@ -1,0 +1,142 @@
+"""Gives a grid to Zarr and xarray outputs, in the CF and GeoZarr conventions."""
+
+import json
+import warnings
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from saredge.io.grid import Grid, Transform, Variable
+
+if TYPE_CHECKING:
+    import xarray as xr
+    import zarr
+
+MAPPING = "spatial_ref"
+_CONVENTIONS = {
+    "proj:": "f17cb550-5864-4468-aeb7-f3180cfb622f",
+    "spatial:": "689b58e2-cf7b-45e0-9fff-9cfc0883d6b4",
+}
+_STALE = ("_FillValue", "bounds", "coordinates", "grid_mapping")
+
+
+def root_attrs(grid: Grid) -> dict[str, Any]:
+    """The attributes of the group that holds the layers."""
+    return {"Conventions": "CF-1.8", **_geozarr(grid)}
+
+
+def layer_attrs(grid: Grid) -> dict[str, Any]:
+    """The attributes that tie a stored layer to its grid."""
+    if not _mapping_attrs(grid):
+        return {}
+    # GDAL before 3.8 reads only _CRS. xarray makes coordinates of what "coordinates" names.
+    gdal = {"_CRS": {"wkt": grid.crs}} if grid.crs and not grid.gcps else {}
+    return {"grid_mapping": MAPPING, "coordinates": MAPPING, **gdal, **_geozarr(grid)}
+
+
+def write_grid(group: "zarr.Group", grid: Grid) -> None:
+    """Add the coordinate arrays and the grid mapping to a group."""
+    for name, variable in _variables(grid).items():
+        values, attrs = variable.values, _as_json(variable.attrs)
+        options: dict[str, Any] = {"dimension_names": variable.dims}
+        if group.metadata.zarr_format == 2:
+            attrs["_ARRAY_DIMENSIONS"], options = list(variable.dims), {"fill_value": None}
+        array = group.create_array(
+            name,
+            shape=values.shape,
+            dtype=values.dtype,
+            chunks=values.shape,
+            attributes=attrs,
+            config={"write_empty_chunks": True},
+            overwrite=True,
+            **options,
+        )
+        array[...] = values
+
+
+def georeference(dataset: "xr.Dataset", grid: Grid) -> "xr.Dataset":
+    """The dataset, whose variables lie on `grid.dims`, with the grid's coordinates."""
+    import xarray as xr
+
+    coords = {name: (v.dims, v.values, dict(v.attrs)) for name, v in _variables(grid).items()}
+    result = dataset.assign_coords(xr.decode_cf(xr.Dataset(coords=coords)).coords).copy()
+    if MAPPING in coords:
+        for layer in result.data_vars.values():
+            layer.encoding["grid_mapping"] = MAPPING
+    return result
+
+
+def _variables(grid: Grid) -> dict[str, Variable]:
+    variables = _axes(grid, grid.transform) if grid.transform and not grid.rotated else {}
+    for name, coord in grid.coords.items():
+        kept = {key: value for key, value in coord.attrs.items() if key not in _STALE}
+        known = variables[name].attrs if name in variables else {}
+        variables[name] = coord._replace(attrs={**known, **kept})
+    if attrs := _mapping_attrs(grid):
+        variables[MAPPING] = Variable((), np.array(0, np.int32), attrs)
+    return variables
+
+
+def _axes(grid: Grid, transform: Transform) -> dict[str, Variable]:
+    """The centres of the rows and of the columns."""
+    axes = {}
+    spacings = ("Y", transform[4], transform[5]), ("X", transform[0], transform[2])
+    for dim, size, (axis, step, start) in zip(grid.dims, grid.shape, spacings, strict=True):
+        known = _crs_facts(grid.crs)["axes"] if grid.crs else ()
+        attrs = next((each for each in known if each.get("axis") == axis), {"axis": axis})
+        axes[dim] = Variable((dim,), start + (np.arange(size) + 0.5) * step, attrs)
+    return axes
+
+
+def _mapping_attrs(grid: Grid) -> dict[str, Any]:
+    """CF's, with the transform, control points and RPCs where GDAL and rioxarray keep them."""
+    attrs = {**_crs_facts(grid.crs)["cf"], "spatial_ref": grid.crs} if grid.crs else {}
+    if grid.transform:
+        a, b, c, d, e, f = grid.transform
+        attrs["GeoTransform"] = " ".join(repr(float(term)) for term in (c, a, b, f, d, e))
+    if grid.gcps:
+        features = [
+            {
+                "type": "Feature",
+                "properties": {"id": str(number), "info": "", "row": point.row, "col": point.col},
+                "geometry": {"type": "Point", "coordinates": point[2:]},
+            }
+            for number, point in enumerate(grid.gcps, 1)
+        ]
+        attrs["gcps"] = json.dumps({"type": "FeatureCollection", "features": features})
+    if grid.rpcs:
+        attrs["rpcs"] = json.dumps(dict(grid.rpcs))
+    return attrs
+
+
+def _geozarr(grid: Grid) -> dict[str, Any]:
+    if not grid.transform:
+        return {}
+    attrs = {
+        "spatial:dimensions": list(grid.dims),
+        "spatial:shape": list(grid.shape),
+        "spatial:transform": list(grid.transform),
+        "spatial:registration": "pixel",
+        **(_crs_facts(grid.crs)["proj"] if grid.crs else {}),
+    }
+    used = (name for name in _CONVENTIONS if any(key.startswith(name) for key in attrs))
+    return {"zarr_conventions": [{"name": n, "uuid": _CONVENTIONS[n]} for n in used], **attrs}
+
+
+@lru_cache(maxsize=8)
+def _crs_facts(wkt: str) -> dict[str, Any]:
+    from pyproj import CRS
+
+    crs = CRS(wkt)
+    with warnings.catch_warnings(action="ignore"):  # of terms that CF lacks and the WKT keeps
+        facts: dict[str, Any] = {"cf": crs.to_cf(), "axes": crs.cs_to_cf()}
+    code = crs.to_json_dict().get("id")
+    named = {"proj:code": f"{code['authority']}:{code['code']}"} if code else {}
+    return facts | {"proj": named or {"proj:wkt2": crs.to_wkt()}}
+
+
+def _as_json(attrs: Mapping[str, Any]) -> dict[str, Any]:
+    plain: dict[str, Any] = json.loads(json.dumps(attrs, default=lambda v: np.asarray(v).tolist()))
+    return plain

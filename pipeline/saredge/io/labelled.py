@@ -1,0 +1,191 @@
+"""The image among the labelled arrays of a Zarr store, a NetCDF file or an xarray object."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from posixpath import basename, dirname, join
+from typing import Any
+
+import numpy as np
+
+from saredge.errors import InputError
+from saredge.geometry import Box, Shape
+from saredge.io.cf import Variables, image_axes, nearest, read_grid
+from saredge.io.grid import Variable
+from saredge.io.pixels import planes_of
+from saredge.io.source import Choice, Plane, Source
+from saredge.locations import Location
+from saredge.scene import Pixels, Raw
+
+_PLAIN_CHUNKS = (512, 512)
+
+
+@dataclass(frozen=True)
+class Container:
+    """Variables, and the attributes of their groups, by path from the root."""
+
+    name: str
+    variables: Variables
+    groups: Mapping[str, Mapping[str, Any]]
+    location: Location | None = None
+
+    def sources(self, choose: Choice) -> list[Source]:
+        sizes = {path: _plane_size(self.variables[path]) for path in self._candidates()}
+        return [self._source(path) for path in choose(self.name, sizes)]
+
+    def _candidates(self) -> list[str]:
+        coords = {
+            join(dirname(path), name)
+            for path, variable in self.variables.items()
+            for key in ("coordinates", "bounds")
+            for name in str(variable.attrs.get(key, "")).split()
+        }
+        return sorted(
+            path
+            for path, variable in self.variables.items()
+            if len(variable.dims) > 1 and variable.values.dtype.kind in "biufc"
+            if path not in coords
+        )
+
+    def _source(self, path: str) -> Source:
+        variable, name = self.variables[path], self.name if not path else f"{self.name}:{path}"
+        if 0 in variable.values.shape:
+            raise InputError(f"{name} has no pixels: its shape is {variable.values.shape}")
+        grid = read_grid(path, self.variables, self.groups.get(dirname(path), {}))
+        chunks, attrs = _chunks(variable), variable.attrs
+        packing = _number(attrs, "scale_factor", 1.0), _number(attrs, "add_offset", 0.0)
+        units = tuple(str(attrs[key]) for key in ("units", "unit") if key in attrs)
+        planes = tuple(
+            Plane(label, pixels, chunks, _fills(attrs), *packing, (*units, label, basename(path)))
+            for label, pixels in zip(self._names(path), _pixels(name, variable), strict=True)
+        )
+        return Source(name, planes, grid, self._files(path), self.groups.get("", {}))
+
+    def _files(self, path: str) -> tuple[Location, ...]:
+        if self.location is None:
+            return ()
+        return (self.location / path if path and self.location.is_folder() else self.location,)
+
+    def _names(self, path: str) -> list[str]:
+        """Of the planes: their coordinates, such as a date and a polarisation."""
+        variable = self.variables[path]
+        axes = _band_axes(variable)
+        count = math.prod(variable.values.shape[axis] for axis in axes)
+        if np.shape(described := variable.attrs.get("long_name")) == (count,):
+            return [str(name) for name in described]  # type: ignore[union-attr]
+        labels = [self._labels(path, axis) for axis in axes]
+        return [" ".join(parts) or path or "1" for parts in product(*labels)]
+
+    def _labels(self, path: str, axis: int) -> list[str]:
+        variable = self.variables[path]
+        size = variable.values.shape[axis]
+        coord = nearest(self.variables, dirname(path), variable.dims[axis])
+        if coord is None or coord.values.shape != (size,):
+            return [str(number + 1) for number in range(size)]
+        values = np.asarray(coord.values[...])
+        if " since " in str(coord.attrs.get("units")):
+            import xarray as xr
+
+            stored = xr.Dataset({"dates": ("dates", values, dict(coord.attrs))})
+            values = xr.decode_cf(stored)["dates"].values
+        if values.dtype.kind == "M":
+            return np.datetime_as_string(values.astype("M8[s]"), "auto").tolist()  # type: ignore[no-any-return]
+        return [v.decode() if isinstance(v, bytes) else str(v) for v in values.tolist()]
+
+
+@dataclass(frozen=True)
+class ArrayReader:
+    """The planes of a stored array of any dimensions, in the order of its other axes."""
+
+    name: str
+    variable: Variable
+
+    @property
+    def shape(self) -> Shape:
+        row, column = image_axes(self.variable)
+        return self.variable.values.shape[row], self.variable.values.shape[column]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        stored: np.dtype[Any] = self.variable.values.dtype.newbyteorder("=")
+        return np.dtype(f"u{stored.itemsize}") if _unsigned(self.variable) else stored
+
+    @property
+    def chunks(self) -> Shape:
+        return _chunks(self.variable)
+
+    def siblings(self, plane: int) -> Sequence[int]:
+        if not (chunks := self.variable.chunks):
+            return [plane]
+        depths = [chunks[axis] for axis in _band_axes(self.variable)]
+        spans = (
+            slice(index - index % depth, index - index % depth + depth)
+            for index, depth in zip(self._place(plane), depths, strict=True)
+        )
+        planes: list[int] = self._numbers()[tuple(spans)].ravel().tolist()
+        return planes
+
+    def read(self, planes: Sequence[int], box: Box) -> Raw:
+        """The planes are one, or the siblings of one."""
+        first, last = self._place(planes[0]), self._place(planes[-1])
+        spans = [slice(int(a), int(b) + 1) for a, b in zip(first, last, strict=True)]
+        order = _band_axes(self.variable) + image_axes(self.variable)
+        window = tuple([*spans, *box.slices][order.index(axis)] for axis in range(len(order)))
+        values = np.asarray(self.variable.values[window]).transpose(order)
+        return values.reshape(len(planes), *box.shape).astype(self.dtype, copy=False)
+
+    def _numbers(self) -> Raw:
+        sizes = [self.variable.values.shape[axis] for axis in _band_axes(self.variable)]
+        return np.arange(math.prod(sizes)).reshape(sizes)
+
+    def _place(self, plane: int) -> tuple[Any, ...]:
+        return np.unravel_index(plane, self._numbers().shape)
+
+
+def is_lazy(array: Any) -> bool:
+    """Whether it is a Dask array, told without importing Dask."""
+    return hasattr(array, "__dask_keys__") and array.__dask_graph__() is not None
+
+
+def _pixels(name: str, variable: Variable) -> Sequence[Pixels]:
+    axes, values = _band_axes(variable), variable.values
+    sizes = [values.shape[axis] for axis in axes]
+    if not (isinstance(values, np.ndarray) or is_lazy(values)):
+        return planes_of(ArrayReader(name, variable), math.prod(sizes))
+    if (order := axes + image_axes(variable)) != tuple(range(len(order))):
+        values = values.transpose(order)
+    return [values[place] for place in np.ndindex(*sizes)] if axes else [values]
+
+
+def _band_axes(variable: Variable) -> tuple[int, ...]:
+    spatial = image_axes(variable)
+    return tuple(axis for axis in range(len(variable.dims)) if axis not in spatial)
+
+
+def _plane_size(variable: Variable) -> int:
+    return math.prod(variable.values.shape[axis] for axis in image_axes(variable))
+
+
+def _chunks(variable: Variable) -> Shape:
+    shape = variable.values.shape
+    sides = (
+        min(variable.chunks[axis] if variable.chunks else plain, shape[axis])
+        for axis, plain in zip(image_axes(variable), _PLAIN_CHUNKS, strict=True)
+    )
+    return next(sides), next(sides)
+
+
+def _unsigned(variable: Variable) -> bool:
+    """Classic NetCDF has no unsigned types, and says in an attribute that one is meant."""
+    return variable.values.dtype.kind == "i" and variable.attrs.get("_Unsigned") == "true"
+
+
+def _number(attrs: Mapping[str, Any], key: str, default: float) -> float:
+    return float(np.ravel(attrs.get(key, default))[0])
+
+
+def _fills(attrs: Mapping[str, Any]) -> tuple[float, ...]:
+    stated = (np.ravel(attrs.get(key, ())) for key in ("_FillValue", "missing_value", "nodata"))
+    numbers = (values.real.tolist() for values in stated if values.dtype.kind in "iufc")
+    return tuple(dict.fromkeys(float(fill) for values in numbers for fill in values))

@@ -1,0 +1,55 @@
+"""Areas that limit the work: a file's own mask band, and the user's raster or polygons."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from saredge.errors import InputError
+from saredge.geometry import Box
+from saredge.io.formats import open_sources
+from saredge.io.grid import Grid
+from saredge.io.radiometry import Area
+from saredge.io.source import Plane, choose_variables
+from saredge.locations import Location
+from saredge.scene import Pixels
+from saredge_kernels.arrays import Flags
+
+_VECTOR_SUFFIXES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml", ".gml", ".zip", ".gdb")
+
+
+@dataclass(frozen=True)
+class RasterArea:
+    """The pixels that are neither 0 nor nodata."""
+
+    pixels: Pixels
+    fills: tuple[float, ...] = ()
+
+    def outside(self, box: Box) -> Flags:
+        values = np.asarray(self.pixels[box.slices])
+        outside: Flags = np.isin(values, (0, *self.fills)) | (values != values)
+        return outside
+
+
+def own_areas(plane: Plane) -> tuple[Area, ...]:
+    return () if plane.valid is None else (RasterArea(plane.valid),)
+
+
+def open_mask(path: str, grid: Grid) -> tuple[tuple[Area, ...], tuple[Location, ...]]:
+    """The areas of the user's mask on the image's grid, and the files that they come from."""
+    location = Location.parse(path)
+    if not location.exists():
+        raise InputError(f"the mask {location} does not exist")
+    if location.suffix in _VECTOR_SUFFIXES:
+        from saredge.io.polygons import read_polygons
+
+        return (read_polygons(location, grid),), (location,)
+    source = open_sources(location, choose_variables(None))[0]
+    if len(source.planes) > 1:
+        raise InputError(f"the mask {location} has {len(source.planes)} bands: give it one")
+    if difference := grid.difference(source.grid):
+        raise InputError(
+            f"the image and the mask {location} are on different grids ({difference}): "
+            "warp the mask to the image's grid, or give polygons"
+        )
+    plane = source.planes[0]
+    return (RasterArea(plane.pixels, plane.fills), *own_areas(plane)), source.files

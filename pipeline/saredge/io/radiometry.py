@@ -1,0 +1,105 @@
+"""Stored values to float32 power, with NaN for nodata."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from saredge.geometry import Box
+from saredge.scene import Raw
+from saredge_kernels.arrays import Flags, Floats
+from saredge_kernels.values import AMPLITUDE, DECIBEL, FAINTEST, INTENSITY, LINEAR, screen
+from saredge_kernels.zeros import REACH, RUN, settle_zeros
+
+BRIGHTEST = 1e30
+"""More power than this is a fill value."""
+DB_RANGE = (-99.0, 300.0)
+"""The ends, and all beyond them, are fill values."""
+COMMON_FILL = -9999.0
+_FORMS = {
+    "linear": (-BRIGHTEST, BRIGHTEST, LINEAR),
+    "intensity": (-FAINTEST, BRIGHTEST, INTENSITY),
+    "amplitude": (-FAINTEST, math.sqrt(BRIGHTEST), AMPLITUDE),
+    "complex": (-FAINTEST, math.sqrt(BRIGHTEST), AMPLITUDE),
+    "db": (*DB_RANGE, DECIBEL),
+}
+_ROWS = 32
+"""Few enough that a second look at them finds them in the cache."""
+
+
+class Area(Protocol):
+    """Limits the pixels that count."""
+
+    def outside(self, box: Box) -> Flags:
+        """True where a pixel is left out."""
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """The radiometry of one band."""
+
+    units: str
+    fills: tuple[float, ...] = ()
+    scale: float = 1.0
+    offset: float = 0.0
+    floor: float | None = None
+    """The power given to zeros that are dark ground. With none, every zero is nodata."""
+    areas: tuple[Area, ...] = ()
+
+    @property
+    def reach(self) -> int:
+        return 0 if self.floor is None else REACH
+
+    def decode(self, raw: Raw, box: Box) -> Floats:
+        values = raw if self._is_clean(raw) else self._convert(raw)
+        for area in self.areas:
+            if (outside := area.outside(box)).any():
+                values = np.where(outside, np.float32(np.nan), values)
+        return values
+
+    def power(self, raw: Raw, zero: float) -> Floats:
+        """A new array, with `zero` in place of zeros."""
+        values = as_floats(raw, self.fills)
+        fills = (*self.fills, COMMON_FILL) if self.units == "linear" else self.fills
+        with np.errstate(over="ignore"):
+            first, *others = np.array(fills or [np.nan], np.float32)
+        for fill in others:
+            values[values == fill] = np.nan
+        screen(values.ravel(), first, self.scale, self.offset, *_FORMS[self.units], zero)
+        return np.exp(values, out=values) if self.units == "db" else values
+
+    def _convert(self, raw: Raw) -> Floats:
+        if self.floor is None:
+            return self.power(raw, np.nan)
+        power = self.power(raw, 0.0)
+        settle_zeros(power, self.floor, RUN)
+        return power
+
+    def _is_clean(self, raw: Raw) -> bool:
+        """Whether decoding would change nothing."""
+        plain = self.units == "intensity" and (self.scale, self.offset) == (1, 0)
+        if not (plain and raw.dtype == np.float32):
+            return False
+        for top in range(0, len(raw), _ROWS):
+            rows = raw[top : top + _ROWS]
+            least, most = float(rows.min()), float(rows.max())
+            if not 2 * FAINTEST < least <= most < BRIGHTEST / 2:
+                return False
+            if any(least <= fill <= most and (rows == fill).any() for fill in self.fills):
+                return False
+        return True
+
+
+def as_floats(raw: Raw, fills: tuple[float, ...]) -> Floats:
+    """A new float32 array. Complex values give their modulus."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if raw.dtype.kind != "c":
+            return raw.astype(np.float32, order="C")
+        # np.abs rounds differently for strided arrays, so its bits would depend on the tiling.
+        real, imaginary = (part.astype(np.float32, order="C") for part in (raw.real, raw.imag))
+        for fill in filter(None, fills):
+            real[real == np.float32(fill)] = np.nan
+        real *= real
+        real += np.square(imaginary, out=imaginary)
+        return np.sqrt(real, out=real)

@@ -1,0 +1,92 @@
+"""What every format gives once opened, before any band is chosen or decoded."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+
+from saredge.errors import InputError
+from saredge.geometry import Shape
+from saredge.io.grid import Grid
+from saredge.locations import Location
+from saredge.scene import Pixels
+
+_AUXILIARY = re.compile(
+    r"(^|[^a-z])(angle|incidence|mask|layover|conditions|quality|latitude|longitude|lat|lon)"
+    r"($|[^a-z])"
+)
+
+
+@dataclass(frozen=True)
+class Plane:
+    """One stored band, with what its metadata says about the values."""
+
+    name: str
+    pixels: Pixels
+    chunks: Shape
+    fills: tuple[float, ...] = ()
+    scale: float = 1.0
+    offset: float = 0.0
+    labels: tuple[str, ...] = ()
+    """Texts that may name the units, the most telling first."""
+    valid: Pixels | None = None
+    """A mask or alpha band: 0 marks nodata."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """One raster, or one variable of a store."""
+
+    name: str
+    planes: tuple[Plane, ...]
+    grid: Grid
+    files: tuple[Location, ...] = ()
+    """The files or folders that hold the pixels."""
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    """Of the whole file or store."""
+
+
+Choice = Callable[[str, Mapping[str, int]], Sequence[str]]
+"""Given a container's name and its variables' plane sizes, says which variables to open."""
+
+
+def is_auxiliary(name: str) -> bool:
+    """Whether a name tells of something that products keep beside the backscatter."""
+    return bool(_AUXILIARY.search(name.lower()))
+
+
+def choose_variables(patterns: Sequence[str] | None) -> Choice:
+    """Takes the variables that the patterns match, or else the only one that can be the image."""
+
+    def choose(container: str, sizes: Mapping[str, int]) -> list[str]:
+        if not sizes:
+            raise InputError(f"{container} holds no numeric array of two or more dimensions")
+        if patterns:
+            found = (name for p in patterns for name in _matching(p, list(sizes), container))
+            return list(dict.fromkeys(found))
+        # Overviews and annotation grids have a quarter of the image's pixels or fewer.
+        large = [name for name, size in sizes.items() if size >= 0.3 * max(sizes.values())]
+        names = [name for name in large if not is_auxiliary(name)] or large
+        if len(names) > 1:
+            raise InputError(
+                f"several variables of {container} could be the image: {listed(names)}; "
+                f"choose one, as in --variable {names[0]}, or several to fuse, separated by commas"
+            )
+        return names
+
+    return choose
+
+
+def listed(names: Sequence[str], most: int = 24) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def _matching(pattern: str, names: Sequence[str], container: str) -> list[str]:
+    if (pattern := pattern.strip("/")) in names:
+        return [pattern]
+    found = [name for name in names if fnmatchcase(f"/{name}".lower(), f"*/{pattern}".lower())]
+    if not found:
+        raise InputError(f"{container} has no variable {pattern!r}: it has {listed(names)}")
+    return found

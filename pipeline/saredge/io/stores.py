@@ -1,0 +1,101 @@
+"""Zarr stores, read with zarr alone: importing xarray would add a third of a second."""
+
+import base64
+import struct
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.storage import ZipStore
+
+from saredge.errors import InputError
+from saredge.io.grid import Variable
+from saredge.io.labelled import Container
+from saredge.io.pixels import first_cause
+from saredge.locations import Location, storage_errors
+
+_MARKERS = ("zarr.json", ".zgroup", ".zarray")
+
+
+@dataclass(frozen=True)
+class _Array:
+    """Pickled as its location, so that each process opens it with its own keys."""
+
+    root: Location
+    path: str
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @classmethod
+    def of(cls, root: Location, array: Any) -> "_Array":
+        made = cls(root, array.path, array.shape, array.dtype)
+        vars(made)["_opened"] = array
+        return made
+
+    @cached_property
+    def _opened(self) -> Any:
+        return zarr.open_array(_store(self.root), path=self.path, mode="r")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Array, (self.root, self.path, self.shape, self.dtype)
+
+    def __getitem__(self, window: Any) -> Any:
+        return self._opened[window]
+
+
+def open_store(location: Location) -> tuple[Container, str]:
+    """The whole store that holds this group or array, and the path from its root to there.
+
+    Coordinates and control points lie beside or above an array, not inside it.
+    """
+    root = location
+    while root.parent != root and _is_node(root.parent):
+        root = root.parent
+    try:
+        with storage_errors(root):
+            nodes = _nodes(root)
+    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+        raise InputError(f"cannot open {location} as Zarr: {first_cause(error)}") from None
+    arrays = {path: node for path, node in nodes.items() if isinstance(node, zarr.Array)}
+    variables = {path: describe(array, _Array.of(root, array)) for path, array in arrays.items()}
+    groups = {path: dict(node.attrs) for path, node in nodes.items() if path not in arrays}
+    inside = str(location).removeprefix(str(root)).strip("/")
+    return Container(str(root), variables, groups, root), inside
+
+
+def describe(array: Any, values: Any) -> Variable:
+    """A Zarr array's dimensions and attributes, as xarray and GDAL store them."""
+    attrs = dict(array.attrs)
+    dims = attrs.pop("_ARRAY_DIMENSIONS", None) or getattr(array.metadata, "dimension_names", None)
+    if isinstance(fill := attrs.get("_FillValue"), str) and array.dtype.kind == "f":
+        packed = fill.endswith("=")
+        attrs["_FillValue"] = (
+            struct.unpack("<d", base64.b64decode(fill))[0] if packed else float(fill)
+        )
+    # A fill of 0 is Zarr's default and says nothing: such zeros are judged like any others.
+    if array.dtype.kind in "iufc" and array.fill_value:
+        attrs.setdefault("_FillValue", array.fill_value)
+    return Variable(tuple(dims) if dims and all(dims) else (), values, attrs, array.chunks).named()
+
+
+def _store(root: Location) -> Any:
+    return ZipStore(root.path, mode="r") if root.suffix == ".zip" else root.zarr_store(True)
+
+
+def _is_node(location: Location) -> bool:
+    return any((location / marker).entry() for marker in _MARKERS)
+
+
+def _nodes(root: Location) -> dict[str, Any]:
+    """Consolidated metadata goes stale, so each node's own is read."""
+    store = _store(root)
+    try:
+        group = zarr.open_group(store, mode="r", use_consolidated=False)
+    except (zarr.errors.GroupNotFoundError, zarr.errors.ContainsArrayError):
+        return {"": zarr.open_array(store, mode="r")}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Object at .* is not recognized")
+        return {"": group, **dict(group.members(max_depth=None))}
