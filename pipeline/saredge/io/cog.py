@@ -73,7 +73,7 @@ def cog_attrs(path: str | os.PathLike[str] | Location) -> dict[str, Any] | None:
     from saredge.io.rasters import opened
 
     try:
-        with opened(Location.parse(path).gdal_path, driver="GTiff") as dataset:
+        with opened(Location.parse(path), driver="GTiff") as dataset:
             record = json.loads(dataset.tags()["saredge"])
     except (RasterioError, KeyError, ValueError):
         return None

@@ -33,7 +33,7 @@ def open_sources(data: Any, choose: Choice) -> list[Source]:
         return _open_zarr(location, choose)
     if location.suffix in _NETCDF_SUFFIXES:
         return open_netcdf(location).sources(choose)
-    return _open_raster(location.gdal_path, choose)
+    return _open_raster(location, choose)
 
 
 def _is_zarr(location: Location) -> bool:
@@ -42,7 +42,7 @@ def _is_zarr(location: Location) -> bool:
     return location.is_folder() and any((location / name).entry() for name in _ZARR_MARKERS)
 
 
-def _open_raster(name: str, choose: Choice) -> list[Source]:
+def _open_raster(name: Location | str, choose: Choice) -> list[Source]:
     from saredge.io.rasters import open_raster
 
     return open_raster(name, choose)

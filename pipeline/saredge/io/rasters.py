@@ -30,12 +30,13 @@ _WARNINGS = threading.Lock()
 
 
 @contextmanager
-def opened(name: str, mode: str = "r", **keywords: Any) -> Iterator[Any]:
+def opened(where: Location | str, mode: str = "r", **keywords: Any) -> Iterator[Any]:
     """A rasterio dataset. An image without georeferencing draws no warning."""
-    with rasterio.Env(**gdal_options()):
+    location = where if isinstance(where, Location) else None
+    with rasterio.Env(**gdal_options(location if location and location.remote else None)):
         with _WARNINGS, warnings.catch_warnings():
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
-            dataset = rasterio.open(name, mode, **keywords)
+            dataset = rasterio.open(location.gdal_path if location else where, mode, **keywords)
         with dataset:
             yield dataset
 
@@ -44,7 +45,7 @@ def opened(name: str, mode: str = "r", **keywords: Any) -> Iterator[Any]:
 class RasterReader:
     """Opens its file for each window: a dataset serves one thread, and hoards what it decodes."""
 
-    name: str
+    where: Location | str
     shape: Shape
     dtype: np.dtype[Any]
     chunks: Shape
@@ -52,18 +53,22 @@ class RasterReader:
     """The number of bands, if each chunk holds them all."""
     masks: bool = False
 
+    @property
+    def name(self) -> str:
+        return redact(str(self.where))
+
     def siblings(self, plane: int) -> Sequence[int]:
         return range(self.interleaved) or [plane]
 
     def read(self, planes: Sequence[int], box: Box) -> Raw:
         window = (box.top, box.bottom), (box.left, box.right)
-        with opened(self.name) as dataset:
+        with opened(self.where) as dataset:
             read = dataset.read_masks if self.masks else dataset.read
             values: Raw = read([plane + 1 for plane in planes], window=window)
         return values
 
 
-def open_raster(name: str, choose: Choice) -> list[Source]:
+def open_raster(name: Location | str, choose: Choice) -> list[Source]:
     """The raster that GDAL knows by this name, or the chosen subdatasets of a container."""
     try:
         with opened(name) as dataset:
@@ -71,22 +76,24 @@ def open_raster(name: str, choose: Choice) -> list[Source]:
                 return [_source(name, dataset)]
             parts = {part.rpartition(":")[2].strip("/"): part for part in dataset.subdatasets}
     except RasterioError as error:
-        raise InputError(f"cannot open {redact(name)} as a raster: {first_cause(error)}") from None
-    chosen = choose(name, dict.fromkeys(parts, 1))
+        raise InputError(
+            f"cannot open {redact(str(name))} as a raster: {first_cause(error)}"
+        ) from None
+    chosen = choose(str(name), dict.fromkeys(parts, 1))
     return [source for part in chosen for source in open_raster(parts[part], choose)]
 
 
-def _source(name: str, dataset: Any) -> Source:
+def _source(name: Location | str, dataset: Any) -> Source:
     bands = [b for b in range(dataset.count) if dataset.colorinterp[b] != ColorInterp.alpha]
     planes = tuple(_planes(name, dataset, bands or [0]))
     attrs = dataset.tags()
     with suppress(KeyError, ValueError):
         attrs["saredge"] = json.loads(attrs["saredge"])
     files = tuple(dict.fromkeys(_files(dataset)))
-    return Source(redact(name), planes, _grid(dataset), files, attrs)
+    return Source(redact(str(name)), planes, _grid(dataset), files, attrs)
 
 
-def _planes(name: str, dataset: Any, bands: Sequence[int]) -> Iterator[Plane]:
+def _planes(name: Location | str, dataset: Any, bands: Sequence[int]) -> Iterator[Plane]:
     chunks, count = _chunks(dataset), dataset.count
     together = count if dataset.interleaving == Interleaving.pixel else 0
     readers = {

@@ -15,7 +15,7 @@ from saredge.errors import InputError
 from saredge.io.grid import Variable
 from saredge.io.labelled import Container
 from saredge.io.pixels import first_cause
-from saredge.locations import Location, storage_errors
+from saredge.locations import Location
 
 _MARKERS = ("zarr.json", ".zgroup", ".zarray")
 
@@ -55,8 +55,7 @@ def open_store(location: Location) -> tuple[Container, str]:
     while root.parent != root and _is_node(root.parent):
         root = root.parent
     try:
-        with storage_errors(root):
-            nodes = _nodes(root)
+        nodes = _nodes(root)
     except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
         raise InputError(f"cannot open {location} as Zarr: {first_cause(error)}") from None
     arrays = {path: node for path, node in nodes.items() if isinstance(node, zarr.Array)}
