@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 DATA = Path(os.environ.get("SAREDGE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
-pytest_plugins = ["tests.buckets", "tests.clusters"]
+pytest_plugins = ["tests.clusters", "tests.buckets"]
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 settings.register_profile(

@@ -1,22 +1,19 @@
 """Places that hold data: local paths and s3:// URLs.
 
-A location holds no secret, so it can be pickled, logged and recorded. Each process takes its keys
-and endpoint from its own AWS_* environment variables.
+A location holds no secret, so it can be pickled, logged and recorded.
 """
 
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from datetime import timedelta
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-from saredge.errors import InputError, RunError
+from saredge.errors import InputError
 from saredge.redaction import redact
 
 if TYPE_CHECKING:
@@ -24,6 +21,11 @@ if TYPE_CHECKING:
     from zarr.abc.store import Store
 
 S3 = "s3://"
+
+
+def _endpoint() -> str | None:
+    names = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+    return next(filter(None, map(os.environ.get, names)), None)
 
 
 class Entry(NamedTuple):
@@ -39,6 +41,8 @@ class Location:
     """A file or folder: an absolute path, or s3://bucket/key."""
 
     text: str
+    endpoint: str | None = field(default_factory=_endpoint, compare=False, repr=False)
+    """The S3 server. It travels with the location, so that workers use the driver's."""
 
     @classmethod
     def parse(cls, where: "str | os.PathLike[str] | Location") -> "Location":
@@ -61,7 +65,7 @@ class Location:
         return self.text
 
     def __truediv__(self, name: str) -> "Location":
-        return Location(f"{self.text}/{name}" if self.remote else str(self.path / name))
+        return replace(self, text=f"{self.text}/{name}" if self.remote else str(self.path / name))
 
     @property
     def remote(self) -> bool:
@@ -87,11 +91,11 @@ class Location:
     def parent(self) -> "Location":
         if not self.remote:
             return Location(str(self.path.parent))
-        return Location(self.text.rpartition("/")[0]) if self._key else self
+        return replace(self, text=self.text.rpartition("/")[0]) if self._key else self
 
     @property
     def gdal_path(self) -> str:
-        """The name under which GDAL opens it, inside `rasterio.Env(**gdal_options())`."""
+        """The name under which GDAL opens it, inside `rasterio.Env(**gdal_options(self))`."""
         return "/vsis3/" + self.text.removeprefix(S3) if self.remote else self.text
 
     def contains(self, other: "Location") -> bool:
@@ -101,10 +105,12 @@ class Location:
         return other.path.resolve().is_relative_to(self.path.resolve())
 
     def zarr_store(self, read_only: bool = False) -> "Store":
-        from zarr.storage import LocalStore, ObjectStore
-
         if self.remote:
-            return ObjectStore(_open_bucket(self.text), read_only=read_only)
+            from saredge import s3
+
+            return s3.open_zarr(self.text, self.endpoint, read_only)
+        from zarr.storage import LocalStore
+
         return LocalStore(self.path, read_only=read_only)
 
     def exists(self) -> bool:
@@ -201,26 +207,15 @@ class Location:
 
     @contextmanager
     def _bucket(self) -> Iterator["S3Store"]:
-        with storage_errors(self):
-            yield _open_bucket(self._root)
+        from saredge import s3
+
+        with s3.errors(self):
+            yield s3.connect(self._root, self.endpoint)
 
 
-@contextmanager
-def storage_errors(where: Location) -> Iterator[None]:
-    """Turn the object store's errors into one line without secrets."""
-    from obstore import exceptions
-
-    try:
-        yield
-    except exceptions.AlreadyExistsError:
-        raise FileExistsError(f"{where} exists") from None
-    except exceptions.BaseError as error:
-        raise RunError(f"{where}: {redact(str(error).splitlines()[0])}") from None
-
-
-def gdal_options() -> dict[str, str]:
+def gdal_options(where: Location | None = None) -> dict[str, str]:
     """What sends GDAL to the same server as Zarr: before 3.11 it ignores AWS_ENDPOINT_URL."""
-    if not (endpoint := _endpoint()):
+    if not (endpoint := where.endpoint if where else _endpoint()):
         return {}
     parts = urlsplit(endpoint)
     return {
@@ -228,32 +223,6 @@ def gdal_options() -> dict[str, str]:
         "AWS_HTTPS": "NO" if parts.scheme == "http" else "YES",
         "AWS_VIRTUAL_HOSTING": "FALSE",
     }
-
-
-def _endpoint() -> str | None:
-    names = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
-    return next(filter(None, map(os.environ.get, names)), None)
-
-
-def _open_bucket(url: str) -> "S3Store":
-    environment = tuple(item for item in os.environ.items() if item[0].startswith("AWS_"))
-    return _connect(url, environment)
-
-
-@lru_cache(maxsize=32)
-def _connect(url: str, environment: tuple[tuple[str, str], ...]) -> "S3Store":
-    from obstore.store import S3Store
-
-    bucket, _, prefix = url.removeprefix(S3).partition("/")
-    endpoint = _endpoint()
-    config: Any = {"endpoint": endpoint} if endpoint else {}
-    return S3Store(
-        bucket,
-        prefix=prefix or None,
-        config=config,
-        client_options={"allow_http": bool(endpoint and endpoint.startswith("http://"))},
-        retry_config={"retry_timeout": timedelta(seconds=60)},
-    )
 
 
 def _local_entry(name: str, path: Path) -> Entry:

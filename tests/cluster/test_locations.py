@@ -1,15 +1,16 @@
 """Local paths and s3:// URLs behave alike, and carry no secret."""
 
+import os
 import pickle
 
 import numpy as np
 import pytest
 import zarr
 
-from saredge import InputError, RunError
+from saredge import InputError, RunError, s3
 from saredge.locations import Location
 from saredge.redaction import redact
-from tests.buckets import KEY, SECRET
+from tests.buckets import KEY, SECRET, free_port
 
 
 @pytest.fixture(params=["local", "s3"])
@@ -82,3 +83,35 @@ def test_a_wrong_key_is_named_but_not_shown(bucket, monkeypatch):
     with pytest.raises(RunError, match="SignatureDoesNotMatch") as failure:
         Location.parse(bucket).exists()
     assert "a-wrong-secret" not in str(failure.value) and "\n" not in str(failure.value)
+
+
+def test_keys_come_from_a_profile_when_the_environment_has_none(bucket, monkeypatch, tmp_path):
+    file = tmp_path / "credentials"
+    file.write_text(f"[sar]\naws_access_key_id = {KEY}\naws_secret_access_key = {SECRET}\n")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(file))
+    monkeypatch.setenv("AWS_PROFILE", "sar")
+    store = Location.parse(bucket).zarr_store()
+    assert zarr.create_array(store, data=np.arange(3))[:].tolist() == [0, 1, 2]
+    assert SECRET.encode() not in pickle.dumps(store)
+
+
+def test_without_keys_or_instance_metadata_requests_are_anonymous(bucket, monkeypatch):
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    assert s3.connect(bucket, os.environ["AWS_ENDPOINT_URL"]).config["skip_signature"] == "true"
+    with pytest.raises(RunError, match="AccessDenied"):
+        zarr.open_group(Location.parse(bucket).zarr_store(read_only=True), mode="r")
+
+
+def test_a_missing_bucket_is_named(bucket):
+    with pytest.raises((RunError, FileNotFoundError), match=r"s3://absent/a: NoSuchBucket"):
+        Location.parse("s3://absent/a").write_bytes(b"")
+
+
+def test_a_location_keeps_the_endpoint_of_the_process_that_named_it(bucket, monkeypatch):
+    pickled = pickle.dumps(Location.parse(bucket))
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
+    (pickle.loads(pickled) / "a").write_bytes(b"1")
+    assert pickle.loads(pickled).children() == ["a"]
