@@ -11,7 +11,12 @@ from wrapt import register_post_import_hook
 from saredge.errors import InputError, RunError
 from saredge.version import __version__
 
-_HOMES = {"Settings": "saredge.settings", "detect": "saredge.api"}
+_HOMES = {
+    "lines": "saredge.vector",
+    "plot": "saredge.plotting",
+    "Settings": "saredge.settings",
+    "detect": "saredge.api",
+}
 
 __all__ = ["InputError", "RunError", "__version__", *_HOMES]
 
