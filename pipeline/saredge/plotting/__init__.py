@@ -1,0 +1,5 @@
+"""Pictures of edges over the backscatter."""
+
+from saredge.plotting.job import plot
+
+__all__ = ["plot"]

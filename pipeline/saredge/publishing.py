@@ -1,0 +1,63 @@
+"""Writing one file so that it appears whole or not at all, and costs the user no other."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from saredge.errors import InputError
+from saredge.locations import S3, Location
+
+MARK = "written by saredge"
+"""Kept in the metadata of each such file, to tell it from the user's own."""
+
+
+@contextmanager
+def publishing(
+    target: Location, ours: Callable[[Path], bool], inputs: Iterable[str] = ()
+) -> Iterator[Path]:
+    """A path in an empty folder. What is written there becomes `target` if all goes well."""
+    for source in inputs:
+        if ("://" not in source or source.startswith(S3)) and Location.parse(source).contains(
+            target
+        ):
+            raise InputError(f"{target} is or lies inside the input {source}: write it elsewhere")
+    with _workspace(target) as folder:
+        draft = Path(folder, "draft" + target.suffix)
+        _refuse_foreign(target, ours, draft)
+        yield draft
+        if target.remote:
+            target.upload(draft)
+        else:
+            _refuse_foreign(target, ours, draft)
+            draft.replace(target.path)
+
+
+def marked(path: Path) -> bool:
+    """Whether the mark is among a file's first bytes."""
+    with path.open("rb") as file:
+        return MARK.encode() in file.read(4096)
+
+
+def _workspace(target: Location) -> TemporaryDirectory[str]:
+    if target.remote:
+        return TemporaryDirectory()
+    try:
+        target.parent.path.mkdir(parents=True, exist_ok=True)
+        return TemporaryDirectory(prefix=".", suffix=".partial", dir=target.parent.path)
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"cannot write in {target.parent}: {error.strerror}") from None
+
+
+def _refuse_foreign(target: Location, ours: Callable[[Path], bool], draft: Path) -> None:
+    if not target.exists():
+        return
+    if target.entry() is not None:
+        path = draft.with_stem("former") if target.remote else target.path
+        if target.remote:
+            path.write_bytes(target.read_bytes())
+        if ours(path):
+            return
+    raise InputError(
+        f"{target} exists and is not saredge's own work: remove it or use another name"
+    )

@@ -1,0 +1,48 @@
+"""Settings of the products that are made from an edge map."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from saredge.settings.base import CommaList, Group
+from saredge.settings.cluster import ClusterSettings
+from saredge.settings.inputs import InputSettings
+
+
+class LineSettings(Group):
+    """lines"""
+
+    min_length: float = Field(0.0, ge=0, description="leave out lines shorter than this, in pixels")
+    simplify: float = Field(
+        0.25, ge=0, le=1000, description="how far simplifying may move a line, in pixels"
+    )
+    tile: int = Field(
+        2048, ge=8, le=16384, description="side of the tiles; changes speed, never the result"
+    )
+
+
+class PlotSettings(Group):
+    """picture"""
+
+    window: Annotated[tuple[int, ...], CommaList] | None = Field(
+        None, description="the pixels to draw: first row, first column, rows, columns"
+    )
+    size: int = Field(1600, ge=64, le=8192, description="most pixels along the image's longer side")
+
+    @model_validator(mode="after")
+    def _check_window(self) -> Self:
+        window = self.window
+        if window is not None and (len(window) != 4 or min(window) < 0 or min(window[2:]) < 1):
+            raise ValueError(
+                f"window = {','.join(map(str, window))!r} must be first row, first column, rows, "
+                "columns, as in 0,1000,512,512"
+            )
+        return self
+
+
+class LinesCall(LineSettings, ClusterSettings):
+    """Everything that `lines` can be told."""
+
+
+class PlotCall(PlotSettings, InputSettings, ClusterSettings):
+    """Everything that `plot` can be told."""

@@ -1,0 +1,5 @@
+"""Edge maps as polylines."""
+
+from saredge.vector.job import lines
+
+__all__ = ["lines"]

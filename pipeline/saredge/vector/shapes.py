@@ -1,0 +1,92 @@
+"""From chains of pixels to simplified lines on the map."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from saredge.layers import LAYERS
+from saredge.vector.graph import Chains, Nodes
+from saredge.vector.placement import Placement
+from saredge_kernels.arrays import Doubles, Longs
+from saredge_kernels.codes import NODATA
+
+FIELDS = ("length", "length_px", "strength")
+LINE = np.dtype([("key", np.int64, 3), ("wkb", object), *((name, float) for name in FIELDS)])
+"""The key is a line's last pixel in raster order, then its first two: an order that no tiling
+changes, and in which each strip's finished lines follow those of the strip before."""
+Lines = NDArray[np.void]
+
+
+def _values(name: str) -> Doubles:
+    """A layer's value for each byte."""
+    codes, layer = np.arange(256), LAYERS[name]
+    return np.where(codes == NODATA, np.nan, codes * layer.scale + layer.offset)
+
+
+_STRENGTH, _OFFSET = _values("strength"), np.nan_to_num(_values("offset"))
+_ANGLE = np.radians(_values("direction"))
+_NORMAL = np.nan_to_num(np.stack([np.cos(_ANGLE), -np.sin(_ANGLE)], axis=1))
+
+
+@dataclass(frozen=True)
+class Shaper:
+    """Turns chains into lines. Tolerance and least length are in pixels."""
+
+    placement: Placement
+    tolerance: float
+    min_length: float
+
+    def __call__(self, chains: Chains) -> Lines:
+        nodes, bounds = chains
+        if not len(nodes):
+            return np.empty(0, LINE)
+        firsts, sizes, pixels = bounds[:-1], np.diff(bounds), nodes["pixel"]
+        points, simple = self._simplified(self._points(chains), bounds)
+        lines = np.empty(len(firsts), LINE)
+        last = np.maximum.reduceat(pixels, firsts)
+        lines["key"] = np.stack([last, pixels[firsts], pixels[firsts + 1]], axis=1)
+        lines["strength"] = np.add.reduceat(_STRENGTH.take(nodes["strength"]), firsts) / sizes
+        lines["length_px"] = _totals(np.hypot(*np.diff(points, axis=0).T), simple)
+        placed = self.placement.place(points)
+        lines["length"] = _totals(self.placement.distances(placed), simple)
+        lines["wkb"] = shapely.to_wkb(_linestrings(placed, simple))
+        return lines[(lines["length_px"] >= self.min_length) & (lines["length_px"] > 0)]
+
+    def _points(self, chains: Chains) -> Doubles:
+        """Sub-pixel (column, row) positions, ordered to have the brighter side on the left."""
+        nodes, bounds = chains
+        normals = _NORMAL.take(nodes["direction"], axis=0)
+        points = _centres(nodes, self.placement.grid.shape[1])
+        points += normals * _OFFSET.take(nodes["offset"])[:, None]
+        steps, across = np.diff(points, axis=0), normals[1:] + normals[:-1]
+        leftward = _totals(across[:, 0] * steps[:, 1] - across[:, 1] * steps[:, 0], bounds)
+        backward = leftward > 0 if self.placement.mirrored else leftward < 0
+        places, sizes = np.arange(len(nodes)), np.diff(bounds)
+        opposite = np.repeat(bounds[:-1] + bounds[1:] - 1, sizes) - places
+        return points.take(np.where(np.repeat(backward, sizes), opposite, places), axis=0)
+
+    def _simplified(self, points: Doubles, bounds: Longs) -> tuple[Doubles, Longs]:
+        if not self.tolerance:
+            return points, bounds
+        lines = shapely.simplify(
+            _linestrings(points, bounds), self.tolerance, preserve_topology=False
+        )
+        return shapely.get_coordinates(lines), np.r_[0, shapely.get_num_coordinates(lines).cumsum()]
+
+
+def _centres(nodes: Nodes, width: int) -> Doubles:
+    rows, columns = np.divmod(nodes["pixel"], width)
+    return np.stack([columns + 0.5, rows + 0.5], axis=1)
+
+
+def _linestrings(points: Doubles, bounds: Longs) -> NDArray[np.object_]:
+    return np.asarray(shapely.from_ragged_array(shapely.GeometryType.LINESTRING, points, (bounds,)))
+
+
+def _totals(steps: Doubles, bounds: Longs) -> Doubles:
+    """Each line's sum of a quantity that is given for every two successive points."""
+    steps = np.append(steps, 0)
+    steps[bounds[1:] - 1] = 0
+    return np.add.reduceat(steps, bounds[:-1])
