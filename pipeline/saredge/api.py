@@ -1,0 +1,125 @@
+"""Detection from Python: an array in, an xarray Dataset out."""
+
+import json
+import sys
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from saredge import io
+from saredge.calibration import calibrate
+from saredge.detectors.base import Detector, Layers
+from saredge.errors import InputError
+from saredge.geometry import Box, Tiling
+from saredge.layers import LAYERS
+from saredge.scene import Scene
+from saredge.scheduling import driver, machine
+from saredge.scheduling.cluster import Pool, open_pool
+from saredge.scheduling.ledger import MemoryLedger, paste
+from saredge.scheduling.plan import SMALLEST_SHARE, plan
+from saredge.scheduling.sources import chunked, readable
+from saredge.scheduling.work import Work
+from saredge.settings import Settings
+from saredge.store import provenance
+from saredge.summary import size_text
+from saredge_kernels.codes import NODATA
+
+
+def detect(image: Any, **settings: Any) -> xr.Dataset:
+    """Find the edges of a SAR image.
+
+    Args:
+        image: a NumPy, Dask or xarray object, a path or URL, or a list of aligned ones.
+        settings: any flag of `saredge detect`, as in `method="relaxation"` or `units="db"`.
+
+    Returns:
+        The layers on the image's grid. `edges` is uint8: 1 edge, 0 no edge, 255 nodata. The others
+        read as real values with NaN for none, and are stored as bytes. The attribute `saredge`
+        holds the settings and the calibration as JSON.
+
+        For a Dask image the layers are lazy, and only the calibration's sample windows are read
+        now. Naming a `scheduler` computes them there and returns them in memory.
+    """
+    chosen = Settings.parse(settings)
+    if chosen.dry_run:
+        raise InputError("dry_run needs an output: use 'saredge detect --dry-run'")
+    opened = io.open_image(image, chosen)
+    detector = calibrate(opened.scene, chosen)
+    route = _lazy if opened.lazy and chosen.scheduler is None else _eager
+    layers = route(readable(opened.scene), detector, chosen)
+    record = provenance.calibrated(provenance.request(opened, chosen), detector)
+    return _dataset(layers, opened.grid, record)
+
+
+def _lazy(scene: Scene, detector: Detector, settings: Settings) -> dict[str, Any]:
+    from saredge.scheduling.lazy import lazy_layers
+
+    with open_pool(settings.model_copy(update={"scheduler": "threads"})) as pool:
+        return lazy_layers(plan(scene, detector, settings.tile, pool).work, settings.layers)
+
+
+def _eager(scene: Scene, detector: Detector, settings: Settings) -> Layers:
+    side = max(scene.shape)
+    if side <= min(settings.tile or side, SMALLEST_SHARE) and settings.scheduler is None:
+        return _in_one_tile(Work(scene, detector, Tiling(scene.shape, side)), settings)
+    _refuse_oversize(scene, settings)
+    with open_pool(_local_by_default(settings)) as pool:
+        work = plan(scene, detector, settings.tile, pool).work
+        if pool.remote:
+            return _on_cluster(work, pool, settings)
+        if len(work.tiling) == 1:
+            return _in_one_tile(work, settings)
+        ledger = MemoryLedger(work.tiling, settings.layers)
+        try:
+            driver.run(work, ledger, pool)
+        finally:
+            ledger.open = False
+        return ledger.layers
+
+
+def _in_one_tile(work: Work, settings: Settings) -> Layers:
+    shape = work.scene.shape
+    layers = {name: np.empty(shape, np.uint8) for name in settings.layers}
+    paste(layers, work.run((0, 0)).layers, Box.whole(shape), shape)
+    return layers
+
+
+def _on_cluster(work: Work, pool: Pool, settings: Settings) -> Layers:
+    from saredge.scheduling.lazy import lazy_layers
+
+    layers = lazy_layers(replace(work, scene=chunked(work.scene, work.tiling)), settings.layers)
+    return dict(zip(layers, pool.compute(*layers.values()), strict=True))
+
+
+def _local_by_default(settings: Settings) -> Settings:
+    """Pixels that are here stay here, on as many threads as Dask is set to use."""
+    if settings.scheduler is not None:
+        return settings
+    workers = settings.workers
+    if workers is None and "dask" in sys.modules:
+        get = sys.modules["dask"].config.get
+        serial = get("scheduler", None) in ("sync", "synchronous", "single-threaded")
+        workers = 1 if serial else get("num_workers", None)
+    return settings.model_copy(update={"scheduler": "threads", "workers": workers})
+
+
+def _refuse_oversize(scene: Scene, settings: Settings) -> None:
+    needed, free = Box.whole(scene.shape).size * len(settings.layers), machine.memory()
+    if needed > free:
+        raise InputError(
+            f"the result needs {size_text(needed)} and {size_text(free)} is free: "
+            "pass a Dask array for a lazy result, or use 'saredge detect'"
+        )
+
+
+def _dataset(layers: dict[str, Any], grid: io.Grid, record: provenance.Record) -> xr.Dataset:
+    variables = {name: _variable(name, values, grid) for name, values in layers.items()}
+    # As text, the record survives every format that xarray writes.
+    return io.georeference(xr.Dataset(variables, attrs={"saredge": json.dumps(record)}), grid)
+
+
+def _variable(name: str, values: Any, grid: io.Grid) -> xr.Variable:
+    packed = xr.Variable(grid.dims, values, LAYERS[name].attrs | {"_FillValue": np.uint8(NODATA)})
+    return xr.conventions.decode_cf_variable(name, packed) if LAYERS[name].units else packed

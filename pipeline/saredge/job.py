@@ -1,0 +1,168 @@
+"""A detection from files to a stored output, which resumes where an earlier run stopped."""
+
+import errno
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from saredge import io
+from saredge.calibration import calibrate
+from saredge.errors import InputError, RunError
+from saredge.geometry import Tiling
+from saredge.locations import Location
+from saredge.progress import Progress, silent
+from saredge.scheduling import driver
+from saredge.scheduling.cluster import Pool, open_pool
+from saredge.scheduling.plan import Plan, plan
+from saredge.scheduling.sources import readable
+from saredge.settings import Settings
+from saredge.store import provenance, workspace
+from saredge.store.lock import Claim, lock
+from saredge.store.outputs import Output, ZarrOutput, output_at
+from saredge.store.provenance import Record
+from saredge.store.workspace import Counts, Workspace
+from saredge.summary import Summary
+
+
+def run_detection(
+    inputs: Any,
+    output: "str | os.PathLike[str] | Location",
+    settings: Settings,
+    pool: Pool | None = None,
+    progress: Progress = silent,
+) -> Summary:
+    """Detect the edges of `inputs` into a .zarr or .tif, on `pool` or where the settings say."""
+    start = time.perf_counter()
+    target = output_at(output)
+    image = io.open_image(inputs, settings)
+    target.refuse_harm(image.paths)
+    job = _Job(image, target, settings, progress)
+    if pool is not None:
+        summary = job.skip() or job.run(pool)
+    elif not (summary := job.skip()):  # type: ignore[assignment]
+        with open_pool(settings) as opened:
+            summary = job.run(opened)
+    return replace(summary, seconds=time.perf_counter() - start)
+
+
+class _Job:
+    def __init__(self, image: io.Image, output: Output, settings: Settings, progress: Progress):
+        self.image, self.output, self.settings, self.progress = image, output, settings, progress
+        self.request = provenance.request(image, settings) | {"identity": image.identity}
+        self.request["zarr_format"] = settings.zarr_format if isinstance(output, ZarrOutput) else 2
+        self.summary = Summary(str(output.location), "done", image.grid.shape, image.notes)
+
+    def skip(self) -> Summary | None:
+        """The summary, if the output is what was asked for and needs no tidying."""
+        self._resumable(self.request)
+        return None if self.output.yard.exists() else self._found()
+
+    def run(self, pool: Pool) -> Summary:
+        self._finished()
+        # The edges are counted for the summary, whether or not they are stored.
+        layers = tuple(dict.fromkeys([*self.settings.layers, "edges"]))
+        detector = calibrate(self.image.scene, self.settings.model_copy(update={"layers": layers}))
+        record = provenance.calibrated(self.request, detector)
+
+        def planned() -> tuple[Plan, bool]:
+            earlier = self._resumable(record)
+            tile = earlier["tile"] if earlier else self.settings.tile
+            return plan(readable(self.image.scene), detector, tile, pool), earlier is not None
+
+        chosen, resumes = planned()
+        if self.settings.dry_run:
+            done = len(workspace.recorded(self.output.group)) if resumes else 0
+            return self._found() or self._described(chosen, "planned", done)
+        with _naming_causes(self.output), lock(self.output.yard, self.output.location) as claim:
+            self.output.recover()
+            return self._found() or self._write(record, *planned(), pool, claim)
+
+    def _write(
+        self, record: Record, chosen: Plan, resumes: bool, pool: Pool, claim: Claim
+    ) -> Summary:
+        group, tiling = self.output.group, chosen.work.tiling
+        if not resumes:
+            workspace.create(group, self.image.grid, record | {"tile": tiling.tile})
+        ledger = Workspace(group, tiling, self.settings.layers, record["zarr_format"], claim)
+        done = _intact(ledger, pool)
+        if len(done) < len(tiling):
+            ledger.forget_links()
+        with self.progress(len(tiling), len(done)) as advance:
+            repaired = driver.run(chosen.work, ledger, pool, done, advance)
+        counts = _total(ledger, tiling, pool)
+        self.output.publish(ledger, self.image.grid, counts)
+        summary = self._described(chosen, "done", len(done))
+        return replace(summary, repaired=repaired, edges=counts.edges, nodata=counts.nodata)
+
+    def _found(self) -> Summary | None:
+        record = self._finished()
+        return record and replace(self.summary, state="skipped", **record["pixels"])  # type: ignore[return-value]
+
+    def _finished(self) -> Record | None:
+        """The record of a finished output that answers the request. Any other is refused."""
+        record = None if self.settings.overwrite else self.output.finished()
+        parts = [
+            "settings",
+            "identity",
+            *(["zarr_format"] if "zarr_format" in (record or ()) else []),
+        ]
+        if record and (change := provenance.difference(record, self.request, *parts)):
+            raise self._refusal("holds another result", change)
+        return record
+
+    def _resumable(self, wanted: Record) -> Record | None:
+        """The record of an unfinished run of the same request. Any other is refused."""
+        if self.output.finished() and not self.settings.overwrite:
+            return None
+        record = self.output.unfinished()
+        parts = ("settings", "identity", "zarr_format", "version", "calibration")
+        changes = (provenance.difference(record or wanted, wanted, p) for p in parts if p in wanted)
+        change = next(filter(None, changes), "")
+        if change and not self.settings.overwrite:
+            raise self._refusal("is part of another run", change)
+        return None if change else record
+
+    def _refusal(self, what: str, change: str) -> InputError:
+        return InputError(
+            f"{self.output.location} {what} ({change}): "
+            "add --overwrite to replace it, or name another output"
+        )
+
+    def _described(self, chosen: Plan, state: Any, resumed: int) -> Summary:
+        return replace(
+            self.summary,
+            state=state,
+            tile=chosen.work.tiling.tile,
+            tiles=len(chosen.work.tiling),
+            halo=chosen.work.halo,
+            threads=chosen.threads,
+            memory=chosen.memory,
+            available=chosen.available,
+            resumed=resumed,
+        )
+
+
+def _intact(ledger: Workspace, pool: Pool) -> set[tuple[int, int]]:
+    places = workspace.recorded(ledger.group)
+    return {p for p, intact in zip(places, pool.map(ledger.intact, places), strict=True) if intact}
+
+
+def _total(ledger: Workspace, tiling: Tiling, pool: Pool) -> Counts:
+    edges, nodata = zip(*pool.map(ledger.strip_counts, range(tiling.strips)), strict=True)
+    return Counts(sum(edges), sum(nodata))
+
+
+@contextmanager
+def _naming_causes(output: Output) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise RunError(
+            f"cannot write {output.location}: {error.strerror}. "
+            "Finished tiles are kept: make room and run the same command again"
+        ) from None

@@ -1,0 +1,75 @@
+"""How each band's pixels reach the tiles."""
+
+import sys
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from saredge.geometry import Tiling
+from saredge.scene import Scene
+
+MOST_SHARED = 2
+"""Stored bands whose halos Dask exchanges. Tiles read the others themselves, one at a time."""
+
+
+@dataclass(frozen=True)
+class Computed:
+    """A Dask array whose windows can be read anywhere, even inside a task."""
+
+    array: Any
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.array.shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.array.dtype)
+
+    def __getitem__(self, window: tuple[slice, slice]) -> Any:
+        part = self.array[window]
+        distributed = sys.modules.get("distributed")
+        if distributed is None or not distributed.futures_of(part):
+            return part.compute(scheduler="synchronous")
+        try:
+            distributed.get_worker()
+        except ValueError:  # on the driver
+            return part.compute()
+        with distributed.worker_client() as client:  # frees this thread, so that none deadlocks
+            return client.compute(part).result()
+
+
+def readable(scene: Scene) -> Scene:
+    """The scene, with its Dask arrays wrapped so that a repair can read them."""
+    return Scene(
+        tuple(
+            replace(band, pixels=Computed(band.pixels)) if hasattr(band.pixels, "dask") else band
+            for band in scene.bands
+        )
+    )
+
+
+def in_memory(scene: Scene) -> bool:
+    """Whether a tile and its halo are mere views, so that there is nothing to exchange."""
+    return all(isinstance(band.pixels, np.ndarray) for band in scene.bands)
+
+
+def shared_bands(scene: Scene) -> list[int]:
+    """The bands that pass through `map_overlap`. Every Dask array does, or it might run often."""
+    return [
+        index
+        for index, band in enumerate(scene.bands)
+        if index < MOST_SHARED or isinstance(band.pixels, Computed)
+    ]
+
+
+def chunked(scene: Scene, tiling: Tiling) -> Scene:
+    """The scene with its NumPy arrays cut into tiles, so that no task carries a whole one."""
+    import dask.array as da
+
+    def cut(pixels: Any) -> Any:
+        whole = isinstance(pixels, np.ndarray)
+        return Computed(da.from_array(pixels, tiling.tile, name=False)) if whole else pixels
+
+    return Scene(tuple(replace(band, pixels=cut(band.pixels)) for band in scene.bands))

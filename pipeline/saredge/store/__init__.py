@@ -1,0 +1,1 @@
+"""Outputs that can be resumed, and replaced safely, on disk or in object storage."""

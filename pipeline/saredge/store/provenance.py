@@ -1,0 +1,71 @@
+"""The record that says how a result was made: the `saredge` attribute of every output."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from saredge.detectors.base import Detector
+from saredge.io import Image
+from saredge.redaction import redact
+from saredge.settings import Settings
+from saredge.version import __version__
+
+FORMAT = 1
+Record = dict[str, Any]
+_MOST_DIFFERENCES = 4
+
+
+def request(image: Image, settings: Settings) -> Record:
+    """What is asked for. A stored output adds the input's `identity`, to know it again."""
+    record = {
+        "version": __version__,
+        "format": FORMAT,
+        "settings": settings.decisive(),
+        "shape": image.grid.shape,
+        "inputs": image.paths,
+        "reading": image.reading,
+    }
+    return dict(_redacted(json.loads(json.dumps(record))))
+
+
+def calibrated(record: Record, detector: Detector) -> Record:
+    return record | {"calibration": json.loads(json.dumps(dict(detector.calibration)))}
+
+
+def difference(old: Record, new: Record, *parts: str) -> str:
+    """How the named parts of two records differ, or nothing if they agree."""
+    found = [text for part in parts for text in _differences(part, old.get(part), new.get(part))]
+    more = len(found) - _MOST_DIFFERENCES
+    return "; ".join(found[:_MOST_DIFFERENCES]) + (f"; and {more} more" if more > 0 else "")
+
+
+def _differences(name: str, old: Any, new: Any) -> Iterator[str]:
+    if json.dumps(old, sort_keys=True) == json.dumps(new, sort_keys=True):
+        return
+    name = {"identity": "the input changed:", "settings": ""}.get(name, name)
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        # A setting that one version lacks is no change.
+        for key in (old | new) if name else [key for key in new if key in old]:  # type: ignore[operator]
+            yield from _differences(f"{name} {key}".strip(), old.get(key), new.get(key))
+    elif _nested(old) and _nested(new) and len(old) == len(new):
+        for before, after in zip(old, new, strict=True):
+            yield from _differences(name, before, after)
+    else:
+        yield f"{name} was {_short(old)}, now {_short(new)}"
+
+
+def _nested(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(item, dict | list) for item in value)
+
+
+def _short(value: Any) -> str:
+    text = "not set" if value is None else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 120 else f"{text[:40]}...{text[-77:]}"
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _redacted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_redacted(item) for item in value]
+    return redact(value) if isinstance(value, str) and "://" in value else value

@@ -1,0 +1,30 @@
+"""How far an output has got."""
+
+from saredge.errors import InputError
+from saredge.geometry import Tiling
+from saredge.store import workspace
+from saredge.store.outputs import Output, output_at
+
+
+def status(where: str) -> tuple[bool, str]:
+    """Whether the output is complete, and a line that says how it stands."""
+    output = output_at(where)
+    progress = _progress(output)
+    if record := output.finished():
+        rows, columns = record["shape"]
+        text = f"complete, {rows} x {columns} pixels, {record['pixels']['edges']} of them edges"
+        text += f"; its replacement is unfinished, {progress}" if progress else ""
+        return True, f"{output.location}: {text}"
+    if progress or output.record() or output.yard.exists():
+        text = f"unfinished, {progress or 'no tiles ready'}: the same command resumes it"
+        return False, f"{output.location}: {text}"
+    fault = "is not an output of saredge" if output.location.exists() else "does not exist"
+    raise InputError(f"{output.location} {fault}")
+
+
+def _progress(output: Output) -> str | None:
+    if not (record := output.unfinished()):
+        return None
+    total = len(Tiling(tuple(record["shape"]), record["tile"]))
+    done = len(workspace.recorded(output.group))
+    return f"{done} of {total} tiles" + (", last steps to come" if done == total else "")

@@ -1,0 +1,158 @@
+"""A Zarr output in the making: its chunks, and the records that say which of them count."""
+
+import zlib
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from saredge import io
+from saredge.detectors.base import SWEEPS, Frame, Layers, Seam, Sweep
+from saredge.errors import RunError
+from saredge.geometry import Tiling
+from saredge.layers import LAYERS
+from saredge.locations import Location
+from saredge.store import layout, records
+from saredge.store.lock import Claim
+from saredge.store.provenance import Record
+from saredge_kernels.arrays import Floats
+from saredge_kernels.codes import NODATA
+
+BOOKS = ".saredge"
+"""The folder of records inside an unfinished group. It goes when the group is complete."""
+
+
+class Counts(NamedTuple):
+    """Pixels of a tile."""
+
+    edges: int
+    nodata: int
+
+
+def create(group: Location, grid: io.Grid, record: Record) -> None:
+    """Start afresh."""
+    (group / BOOKS).delete()
+    remove_arrays(group, layout.read_record(group))
+    for name in layout.ROOT_FILES[::-1]:
+        (group / name).delete()
+    layout.create(group, grid, record)
+    (group / BOOKS / "started").write_bytes(b"")
+
+
+def remove_arrays(group: Location, record: Record | None) -> None:
+    """Delete the arrays that saredge wrote, and nothing that a user put beside them."""
+    for name in set(group.children()) & set(record["arrays"] if record else ()):
+        (group / name).delete()
+
+
+def started(group: Location) -> bool:
+    """Whether the group's metadata is whole, so that its tile records can be trusted."""
+    return (group / BOOKS / "started").entry() is not None
+
+
+def recorded(group: Location) -> list[tuple[int, int]]:
+    """The strip and column of each tile that has had its first pass."""
+    names = (name.partition("_") for name in (group / BOOKS / "tiles").children())
+    return [(int(s), int(c)) for s, _, c in names if s.isdecimal() and c.isdecimal()]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """The ledger of a run. A tile's record is written after its chunks, and holds their CRCs."""
+
+    group: Location
+    tiling: Tiling
+    names: tuple[str, ...]
+    zarr_format: int
+    claim: Claim
+
+    def check(self) -> None:
+        self.claim.check()
+
+    def save_tile(self, place: tuple[int, int], layers: Layers, seams: dict[Sweep, Seam]) -> None:
+        shape = layout.chunk_shape(self.tiling)
+        chunks = {n: layout.encode_chunk(layers[n], shape) for n in self.names if layers}
+        header = {
+            "counts": _count(layers, self.tiling.box(*place).size),
+            "crcs": {name: zlib.crc32(chunk) for name, chunk in chunks.items()},
+        }
+        self.check()
+        for name, chunk in chunks.items():
+            self._chunk(name, place).write_bytes(chunk)
+        frames = (frame for sweep in SWEEPS if seams for frame in seams[sweep])
+        records.write(self._tile(place), header, [side for frame in frames for side in frame])
+
+    def seams(self, place: tuple[int, int]) -> dict[Sweep, Seam]:
+        frames = _frames(self._record(place)[1])
+        seams = map(Seam, frames[::2], frames[1::2])
+        return dict(zip(SWEEPS, seams, strict=False))
+
+    def strip_counts(self, strip: int) -> Counts:
+        tiles = (self._record((strip, column))[0] for column in range(self.tiling.columns))
+        return Counts(*map(sum, zip(*(tile["counts"] for tile in tiles), strict=True)))
+
+    def intact(self, place: tuple[int, int]) -> bool:
+        """Whether a tile's record can be read and its chunks are those that the record describes."""
+        record = records.read(self._tile(place))
+        try:
+            return record is not None and all(
+                zlib.crc32(self._chunk(name, place).read_bytes()) == crc
+                for name, crc in record[0]["crcs"].items()
+            )
+        except FileNotFoundError:
+            return False
+
+    def save_link(
+        self, sweep: Sweep, strip: int, row: dict[int, Floats], repairs: dict[int, Frame]
+    ) -> None:
+        self.check()
+        sides = [side for frame in repairs.values() for side in frame]
+        records.write(self._link(sweep, strip), [list(row), list(repairs)], [*row.values(), *sides])
+
+    def link(self, sweep: Sweep, strip: int) -> tuple[dict[int, Floats], dict[int, Frame]] | None:
+        if (record := records.read(self._link(sweep, strip))) is None:
+            return None
+        (columns, repaired), arrays = record
+        frames = _frames(arrays[len(columns) :])
+        return dict(zip(columns, arrays, strict=False)), dict(zip(repaired, frames, strict=True))
+
+    def forget_links(self) -> None:
+        """Links name the tiles that guessed wrong, so they lapse when a tile guesses anew."""
+        (self.group / BOOKS / "links").delete()
+
+    def finish(self, counts: Counts) -> None:
+        """Mark the group complete, and drop the records and the drafts of killed writers."""
+        self.check()
+        if not self.group.remote:
+            for folder in [self.group.path, *(self.group.path / name for name in LAYERS)]:
+                for draft in folder.glob(
+                    "**/.*.partial" if folder.name in LAYERS else ".*.partial"
+                ):
+                    draft.unlink(missing_ok=True)
+        layout.amend(self.group, {"complete": True, "pixels": counts._asdict()})
+        (self.group / BOOKS).delete()
+
+    def _record(self, place: tuple[int, int]) -> tuple[dict[str, list[int]], list[Floats]]:
+        if (record := records.read(self._tile(place))) is None:
+            raise RunError(f"{self._tile(place)} was damaged or removed during the run")
+        return record
+
+    def _chunk(self, name: str, place: tuple[int, int]) -> Location:
+        return self.group / layout.chunk_key(self.zarr_format, name, *place)
+
+    def _tile(self, place: tuple[int, int]) -> Location:
+        return self.group / f"{BOOKS}/tiles/{place[0]}_{place[1]}"
+
+    def _link(self, sweep: Sweep, strip: int) -> Location:
+        return self.group / f"{BOOKS}/links/{sweep}_{strip}"
+
+
+def _frames(sides: list[Floats]) -> list[Frame]:
+    return list(map(Frame, sides[::3], sides[1::3], sides[2::3]))
+
+
+def _count(layers: Layers, size: int) -> Counts:
+    if not layers:
+        return Counts(0, size)
+    edges = int(np.count_nonzero(layers["edges"] == 1))
+    return Counts(edges, int(np.count_nonzero(layers["edges"] == NODATA)))
