@@ -1,7 +1,7 @@
 """An image as detectors see it: bands of power with NaN for nodata, read a window at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -42,6 +42,13 @@ class Radiometry(Protocol):
         """Decode the pixels of `box`, with NaN for nodata. The result may be `raw` itself."""
 
 
+class Kept(dict[Box, Raw]):
+    """Windows that were read already. They stay behind when a band is pickled."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kept, ()
+
+
 @dataclass(frozen=True)
 class Band:
     """One polarisation or date."""
@@ -51,9 +58,12 @@ class Band:
     radiometry: Radiometry
     chunks: Shape
     """The shape of the pieces in which the pixels are stored."""
+    unmasked: Radiometry | None = None
+    """The radiometry without the user's mask, if there is one."""
+    kept: Kept = field(default_factory=Kept, compare=False, repr=False)
 
     def read(self, box: Box) -> Raw:
-        return np.asarray(self.pixels[box.slices])
+        return self.kept[box] if box in self.kept else np.asarray(self.pixels[box.slices])
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """NumPy, Dask and xarray objects, and the NetCDF files that xarray opens."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Mapping
 from posixpath import join
 from typing import Any
 
@@ -36,7 +36,10 @@ def open_netcdf(location: Location) -> Container:
         groups = xr.open_groups(location.path, decode_cf=False, cache=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot open {location} as NetCDF: {first_cause(error)}") from None
-    return _container(str(location), groups, location)
+    container = _container(str(location), groups, location)
+    for group in groups.values():
+        group.close()
+    return container
 
 
 def _check(data: Any) -> None:
@@ -72,7 +75,7 @@ def _unmasked(data: Any) -> Any:
 
 def _container(name: str, groups: Mapping[str, Any], location: Location | None = None) -> Container:
     variables = {
-        join(path.strip("/"), str(key)): _variable(variable, dataset, key, location is not None)
+        join(path.strip("/"), str(key)): _variable(variable, () if location else dataset.coords)
         for path, dataset in groups.items()
         for key, variable in dataset.variables.items()
     }
@@ -80,16 +83,16 @@ def _container(name: str, groups: Mapping[str, Any], location: Location | None =
     return Container(name, variables, attrs, location)
 
 
-def _variable(variable: Any, dataset: Any, key: Any, stored: bool) -> Variable:
+def _variable(variable: Any, coords: Collection[Hashable]) -> Variable:
     """Values that xarray has yet to load stay in their file."""
     dims, attrs, encoding = tuple(map(str, variable.dims)), dict(variable.attrs), variable.encoding
     if "grid_mapping" in encoding:
         attrs["grid_mapping"] = encoding["grid_mapping"]
-    if key in dataset.data_vars and not stored:
-        attrs["coordinates"] = " ".join(map(str, dataset.coords))
+    if coords and variable.ndim > 1:
+        attrs["coordinates"] = " ".join(map(str, coords))
     if variable.chunks:
         return Variable(dims, _unmasked(variable.data), attrs, variable.data.chunksize)
-    if variable.ndim < 2 or not (stored or "source" in encoding):
+    if variable.ndim < 2 or variable._in_memory:
         return Variable(dims, variable.values, attrs)
     preferred = encoding.get("preferred_chunks", {})
     chunks = tuple(preferred.get(dim) for dim in variable.dims)

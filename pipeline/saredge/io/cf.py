@@ -34,11 +34,10 @@ _POINTS_A_SIDE = 21
 def image_axes(variable: Variable) -> tuple[int, int]:
     """The axes of the rows and columns: known by name, else the last two that are not bands."""
     names = [name.lower() for name in variable.dims]
-    known = (
+    rows, columns = (
         [axis for axis, name in enumerate(names) if name in on_map + in_radar]
         for on_map, in_radar in zip(_MAP_AXES, _RADAR_AXES, strict=True)
     )
-    rows, columns = known
     if len(rows) == len(columns) == 1:
         return rows[0], columns[0]
     axes = [axis for axis, name in enumerate(names) if name not in _BAND_AXES]

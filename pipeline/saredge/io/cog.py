@@ -2,68 +2,78 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import product
 from pathlib import Path
+from shutil import disk_usage
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from saredge.geometry import Tiling
+from saredge.errors import RunError
+from saredge.geometry import Box, Shape, Tiling
 from saredge.io.grid import Grid
+from saredge.io.pixels import first_cause
 from saredge.layers import LAYERS
 from saredge.locations import Location
 from saredge.scene import Pixels
+from saredge_kernels.arrays import Bytes
 from saredge_kernels.codes import NODATA
 
 BLOCK = 512
+_TILE = 2048
+_CACHE_BYTES = 64 << 20
+_DRAFT = {
+    "driver": "GTiff",
+    "dtype": "uint8",
+    "nodata": NODATA,
+    "photometric": "minisblack",
+    "interleave": "band",
+    "tiled": True,
+    "blockxsize": BLOCK,
+    "blockysize": BLOCK,
+    "compress": "zstd",
+    "zstd_level": 1,
+    "bigtiff": "yes",
+}
+_FINAL = {
+    "driver": "COG",
+    "blocksize": BLOCK,
+    "compress": "deflate",
+    "level": 1,
+    "bigtiff": "if_safer",
+    "num_threads": "all_cpus",
+}
 
 
 def write_cog(
-    path: str | os.PathLike[str],
-    layers: Mapping[str, Pixels],
-    grid: Grid,
-    attrs: Mapping[str, Any],
+    path: str | os.PathLike[str], layers: Mapping[str, Pixels], grid: Grid, attrs: Mapping[str, Any]
 ) -> None:
     """Write one band for each layer, all or nothing. `attrs` goes in the tag `saredge`."""
     import rasterio.shutil
+    from rasterio._err import CPLE_BaseError
+    from rasterio.errors import RasterioError
 
     from saredge.io.rasters import opened
 
     target = Path(path).absolute()
     with TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as folder:
         draft, final = f"{folder}/draft.tif", f"{folder}/final.tif"
-        with opened(
-            draft,
-            "w",
-            driver="GTiff",
-            count=len(layers),
-            dtype="uint8",
-            nodata=NODATA,
-            tiled=True,
-            compress="zstd",
-            zstd_level=1,
-            bigtiff="yes",
-            interleave="band",
-            photometric="minisblack",
-            **grid.profile(),
-        ) as out:
-            out.descriptions = list(layers)
-            out.scales = [LAYERS[name].scale for name in layers]
-            out.offsets = [LAYERS[name].offset for name in layers]
-            out.update_tags(saredge=json.dumps(attrs))
-            for box in Tiling(grid.shape, 2048):
-                for band, pixels in enumerate(layers.values(), 1):
-                    out.write(
-                        np.asarray(pixels[box.slices]),
-                        band,
-                        window=((box.top, box.bottom), (box.left, box.right)),
-                    )
-        with opened(draft) as source:
-            rasterio.shutil.copy(
-                source, final, driver="COG", compress="deflate", resampling="nearest"
-            )
+        try:
+            with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
+                _write_draft(draft, layers, grid, attrs)
+                _write_overviews(draft, grid.shape, len(layers))
+                with opened(draft) as source:
+                    rasterio.shutil.copy(source, final, **_FINAL)
+                _check_blocks(final)
+        except (RasterioError, CPLE_BaseError, EOFError) as error:
+            free = disk_usage(folder).free >> 20
+            cause = f"{first_cause(error)} ({free} MiB of disk space left)"
+            raise RunError(f"cannot write {target}: {cause}") from None
         Path(final).replace(target)
+    Path(f"{target}.aux.xml").unlink(missing_ok=True)  # a GIS's statistics of the file before
 
 
 def cog_attrs(path: str | os.PathLike[str] | Location) -> dict[str, Any] | None:
@@ -78,3 +88,58 @@ def cog_attrs(path: str | os.PathLike[str] | Location) -> dict[str, Any] | None:
     except (RasterioError, KeyError, ValueError):
         return None
     return record if isinstance(record, dict) else None
+
+
+def _write_draft(
+    name: str, layers: Mapping[str, Pixels], grid: Grid, attrs: Mapping[str, Any]
+) -> None:
+    from saredge.io.rasters import opened
+
+    with opened(name, "w", count=len(layers), **_DRAFT, **grid.profile()) as draft:
+        draft.descriptions = list(layers)
+        draft.scales = [LAYERS[layer].scale for layer in layers]
+        draft.offsets = [LAYERS[layer].offset for layer in layers]
+        draft.units = [LAYERS[layer].units or "" for layer in layers]
+        draft.update_tags(saredge=json.dumps(attrs))
+        _fill(draft, lambda box: np.stack([pixels[box.slices] for pixels in layers.values()]))
+    _check_blocks(name)
+
+
+def _write_overviews(name: str, shape: Shape, count: int) -> None:
+    """GDAL takes NAME.ovr as the overview of NAME. Its own resamplings break thin lines up."""
+    from saredge.io.rasters import opened
+
+    while max(shape) > BLOCK:
+        shape = -(-shape[0] // 2), -(-shape[1] // 2)
+        size = {"count": count, "height": shape[0], "width": shape[1]}
+        with opened(name) as finer, opened(name := f"{name}.ovr", "w", **size, **_DRAFT) as coarser:
+            _fill(coarser, partial(_halved, finer), _TILE // 2)
+        _check_blocks(name)
+
+
+def _fill(dataset: Any, read: Callable[[Box], Bytes], tile: int = _TILE) -> None:
+    for box in Tiling(dataset.shape, tile):
+        dataset.write(read(box), window=((box.top, box.bottom), (box.left, box.right)))
+
+
+def _check_blocks(name: str) -> None:
+    """GDAL reports no error when the disk fills while it closes a file."""
+    from saredge.io.rasters import opened
+
+    length = Path(name).stat().st_size
+    with opened(name) as dataset:
+        for band, ((row, column), _) in product(dataset.indexes, dataset.block_windows(1)):
+            items = (f"BLOCK_{item}_{column}_{row}" for item in ("OFFSET", "SIZE"))
+            start, size = (int(dataset.get_tag_item(item, "TIFF", band) or 0) for item in items)
+            if not (size and start + size <= length):
+                raise EOFError("the file was cut short")
+
+
+def _halved(finer: Any, box: Box) -> Bytes:
+    """The largest value of each 2×2 block, and nodata only where it has no other."""
+    values = finer.read(window=((2 * box.top, 2 * box.bottom), (2 * box.left, 2 * box.right)))
+    values += np.uint8(1)  # nodata wraps round to 0
+    values = np.pad(values, ((0, 0), (0, values.shape[1] % 2), (0, values.shape[2] % 2)))
+    rows = np.maximum(values[:, ::2], values[:, 1::2])
+    halved: Bytes = np.maximum(rows[..., ::2], rows[..., 1::2]) - np.uint8(1)
+    return halved

@@ -2,15 +2,13 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from saredge.errors import InputError
 from saredge.io.arrays import open_netcdf, open_object
-from saredge.io.source import Choice, Source
+from saredge.io.source import Choice, Source, is_zarr
 from saredge.locations import Location
 
-_ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 _NETCDF_SUFFIXES = (".nc", ".nc4", ".cdf")
 _GDAL_NAME = re.compile(r"/vsi(zip|gzip|tar)/|[A-Za-z]\w+:(?!//)")
 """A file in an archive, or a subdataset such as NETCDF:"file.nc":C11."""
@@ -29,32 +27,16 @@ def open_sources(data: Any, choose: Choice) -> list[Source]:
         if isinstance(data, str) and _GDAL_NAME.match(data):
             return _open_raster(data, choose)
         raise InputError(f"{location} does not exist")
-    if _is_zarr(location):
-        return _open_zarr(location, choose)
+    if location.name.lower().endswith((".zarr", ".zarr.zip")) or is_zarr(location):
+        from saredge.io.stores import open_store
+
+        return open_store(location).sources(choose)
     if location.suffix in _NETCDF_SUFFIXES:
         return open_netcdf(location).sources(choose)
     return _open_raster(location, choose)
-
-
-def _is_zarr(location: Location) -> bool:
-    if location.name.lower().endswith((".zarr", ".zarr.zip")):
-        return True
-    return location.is_folder() and any((location / name).entry() for name in _ZARR_MARKERS)
 
 
 def _open_raster(name: Location | str, choose: Choice) -> list[Source]:
     from saredge.io.rasters import open_raster
 
     return open_raster(name, choose)
-
-
-def _open_zarr(location: Location, choose: Choice) -> list[Source]:
-    from saredge.io.stores import open_store
-
-    container, inside = open_store(location)
-
-    def choose_inside(_: str, sizes: Mapping[str, int]) -> Sequence[str]:
-        below = {p: size for p, size in sizes.items() if f"{p}/".startswith(f"{inside}/")}
-        return choose(str(location), below if inside else sizes)
-
-    return container.sources(choose_inside)

@@ -4,11 +4,13 @@ import json
 import warnings
 from collections.abc import Mapping
 from functools import lru_cache
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from saredge.io.grid import Grid, Transform, Variable
+from saredge.layers import LAYERS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -31,14 +33,18 @@ def layer_attrs(grid: Grid) -> dict[str, Any]:
     """The attributes that tie a stored layer to its grid."""
     if not _mapping_attrs(grid):
         return {}
-    # GDAL before 3.8 reads only _CRS. xarray makes coordinates of what "coordinates" names.
+    # GDAL 3.6 reads only _CRS. xarray makes coordinates of what "coordinates" names.
     gdal = {"_CRS": {"wkt": grid.crs}} if grid.crs and not grid.gcps else {}
     return {"grid_mapping": MAPPING, "coordinates": MAPPING, **gdal, **_geozarr(grid)}
 
 
 def write_grid(group: "zarr.Group", grid: Grid) -> None:
-    """Add the coordinate arrays and the grid mapping to a group."""
+    """Add the coordinate arrays and the grid mapping to a group that holds its layers already."""
+    if grid.gcps or grid.rotated:
+        _write_sidecars(group, grid)
     for name, variable in _variables(grid).items():
+        if name not in (*grid.dims, MAPPING):
+            continue
         values, attrs = variable.values, _as_json(variable.attrs)
         options: dict[str, Any] = {"dimension_names": variable.dims}
         if group.metadata.zarr_format == 2:
@@ -68,9 +74,33 @@ def georeference(dataset: "xr.Dataset", grid: Grid) -> "xr.Dataset":
     return result
 
 
+def _write_sidecars(group: "zarr.Group", grid: Grid) -> None:
+    """GDAL finds a Zarr array's control points only in a file of its own.
+
+    It makes a transform only from the x and y arrays, so a rotated grid gets its corners too.
+    """
+    from zarr.core.buffer.cpu import Buffer
+    from zarr.core.sync import sync
+
+    points = grid.gcps or grid.corners()
+    projection = f' Projection="{escape(grid.crs)}"' if grid.crs else ""
+    rows = (
+        f'<GCP Id="{number}" Pixel="{p.col}" Line="{p.row}" X="{p.x}" Y="{p.y}" Z="{p.z}"/>'
+        for number, p in enumerate(points, 1)
+    )
+    content = f"<PAMDataset><GCPList{projection}>{''.join(rows)}</GCPList></PAMDataset>"
+    name = ".zarray.aux.xml" if group.metadata.zarr_format == 2 else "zarr.json.aux.xml"
+    for layer in (layer for layer in LAYERS if layer in group):
+        view = f'<DerivedDataset name="AsClassicDataset(1,0) view of /{layer}">'
+        text = f"<PAMDataset>{view}{content}</DerivedDataset></PAMDataset>"
+        sync((group.store_path / layer / name).set(Buffer.from_bytes(text.encode())))
+
+
 def _variables(grid: Grid) -> dict[str, Variable]:
     variables = _axes(grid, grid.transform) if grid.transform and not grid.rotated else {}
     for name, coord in grid.coords.items():
+        if "crs_wkt" in coord.attrs or "GeoTransform" in coord.attrs:
+            continue
         kept = {key: value for key, value in coord.attrs.items() if key not in _STALE}
         known = variables[name].attrs if name in variables else {}
         variables[name] = coord._replace(attrs={**known, **kept})

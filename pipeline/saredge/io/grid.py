@@ -63,6 +63,15 @@ class Grid:
     def rotated(self) -> bool:
         return self.transform is not None and bool(self.transform[1] or self.transform[3])
 
+    def corners(self) -> tuple[ControlPoint, ...]:
+        """The image's corners, placed by its transform."""
+        a, b, c, d, e, f = self.transform or IDENTITY
+        return tuple(
+            ControlPoint(row, col, a * col + b * row + c, d * col + e * row + f)
+            for row in (0, self.shape[0])
+            for col in (0, self.shape[1])
+        )
+
     def profile(self) -> dict[str, Any]:
         """The keywords that give this grid to `rasterio.open(..., "w")`."""
         from rasterio import Affine

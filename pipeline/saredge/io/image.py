@@ -4,23 +4,26 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from posixpath import basename
-from typing import Any
-
-import numpy as np
+from typing import Any, cast
 
 from saredge.errors import InputError, RunError
 from saredge.io.formats import is_path, open_sources
 from saredge.io.grid import Grid
 from saredge.io.labelled import is_lazy
 from saredge.io.masks import open_mask, own_areas
+from saredge.io.pixels import FilePixels
 from saredge.io.radiometry import Area, Decoder
 from saredge.io.source import Plane, Source, choose_variables, is_auxiliary, listed
-from saredge.io.survey import Survey
+from saredge.io.survey import Survey, read_samples
 from saredge.io.units import Units, decide
 from saredge.locations import Location
-from saredge.scene import Band, Scene
+from saredge.scene import Band, Kept, Scene
 from saredge.settings.inputs import InputSettings
+
+_MOST_KEPT = 4
+"""So many bands keep their sample windows for the calibration, which saves decoding them again."""
 
 
 @dataclass(frozen=True)
@@ -48,14 +51,14 @@ class Image:
     def identity(self) -> dict[str, Any]:
         """JSON values that change when the input does: files count by size and time of writing."""
         files = {str(file): _digest(_versions(file)) for file in self.files}
-        decoders = (replace(band.radiometry, areas=()) for band in self.scene.bands)  # type: ignore[type-var]
-        grid = self.grid.shape, self.grid.transform, self.grid.gcps, self.grid.crs
-        identity = {"files": files, "grid": _digest(grid), "values": _digest(decoders)}
-        held = [b.pixels for b in self.scene.bands if not hasattr(b.pixels, "reader")]
-        if held or not files:
+        bands, grid = self.scene.bands, self.grid
+        decoders = [replace(cast(Decoder, band.radiometry), areas=()) for band in bands]
+        place = grid.shape, grid.transform, grid.gcps
+        identity = {"files": files, "grid": _digest(place), "values": _digest(decoders)}
+        if not (files and all(isinstance(band.pixels, FilePixels) for band in bands)):
             from dask.base import tokenize
 
-            identity["pixels"] = tokenize([band.pixels for band in self.scene.bands])
+            identity["pixels"] = tokenize([band.pixels for band in bands])
         return identity | self.reading
 
 
@@ -117,12 +120,11 @@ def _choose_bands(
     if wanted:
         numbers = dict.fromkeys(number for word in wanted for number in _find_band(planes, word))
         return [planes[number] for number in numbers], []
-    aside = [p for p in planes if p.labels and is_auxiliary(p.name.rpartition(" ")[2])]
-    aside = [p for p in aside if any(map(is_auxiliary, p.labels))]
+    aside = [plane.name for plane in planes if any(map(is_auxiliary, plane.labels))]
     if not 0 < len(aside) < len(planes):
         return list(planes), []
-    kept = [plane for plane in planes if not any(plane is other for other in aside)]
-    return kept, [f"left out: {listed([plane.name for plane in aside])} (--band takes any band)"]
+    kept = [plane for plane in planes if plane.name not in aside]
+    return kept, [f"left out: {listed(aside)} (--band takes any band)"]
 
 
 def _find_band(planes: Sequence[Plane], word: str) -> list[int]:
@@ -142,15 +144,21 @@ def _find_band(planes: Sequence[Plane], word: str) -> list[int]:
 
 
 def _bands(
-    planes: Sequence[Plane], given: str | None, areas: tuple[Area, ...]
+    planes: Sequence[Plane], given: str | None, mask: tuple[Area, ...]
 ) -> tuple[tuple[Band, ...], list[Units]]:
-    surveys = [Survey.of(plane) for plane in planes]
+    kept = [read_samples(plane) for plane in planes[:_MOST_KEPT]]
+    surveys = [
+        Survey.of(p, kept[n] if n < len(kept) else read_samples(p)) for n, p in enumerate(planes)
+    ]
     units = decide(planes, [survey.looks for survey in surveys], given)
     bands = []
-    for plane, survey, kind in zip(planes, surveys, units, strict=True):
-        decoder = Decoder(kind.name, plane.fills, float(plane.scale), float(plane.offset))
-        decoder = replace(decoder, floor=survey.floor(decoder), areas=own_areas(plane) + areas)
-        bands.append(Band(plane.name, plane.pixels, decoder, plane.chunks))
+    for plane, survey, kind, windows in zip_longest(planes, surveys, units, kept):
+        plain = Decoder(kind.name, plane.fills, float(plane.scale), float(plane.offset))
+        plain = replace(plain, floor=survey.floor(plain), areas=own_areas(plane))
+        masked, unmasked = replace(plain, areas=plain.areas + mask), plain if mask else None
+        bands.append(
+            Band(plane.name, plane.pixels, masked, plane.chunks, unmasked, windows or Kept())
+        )
     return tuple(bands), units
 
 
@@ -165,9 +173,11 @@ def _describe(bands: Sequence[Band], units: Sequence[Units]) -> Iterable[str]:
 
 
 def _versions(file: Location) -> list[Any]:
-    return sorted(file.walk()) if file.is_folder() else [file.entry()]
+    """Bar the statistics that a GIS leaves in a store when it shows it."""
+    if not file.is_folder():
+        return [file.entry()]
+    return sorted(entry for entry in file.walk() if not entry.name.endswith(".aux.xml"))
 
 
 def _digest(parts: Iterable[Any]) -> str:
-    with np.printoptions(legacy="1.25"):
-        return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:16]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from posixpath import basename, dirname, join
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from saredge.errors import InputError
 from saredge.geometry import Box, Shape
 from saredge.io.cf import Variables, image_axes, nearest, read_grid
-from saredge.io.grid import Variable
+from saredge.io.grid import Grid, Variable
 from saredge.io.pixels import planes_of
 from saredge.io.source import Choice, Plane, Source
 from saredge.locations import Location
@@ -29,6 +29,8 @@ class Container:
     variables: Variables
     groups: Mapping[str, Mapping[str, Any]]
     location: Location | None = None
+    inside: str = ""
+    """The group or array that the user named."""
 
     def sources(self, choose: Choice) -> list[Source]:
         sizes = {path: _plane_size(self.variables[path]) for path in self._candidates()}
@@ -45,7 +47,7 @@ class Container:
             path
             for path, variable in self.variables.items()
             if len(variable.dims) > 1 and variable.values.dtype.kind in "biufc"
-            if path not in coords
+            if path not in coords and (not self.inside or f"{path}/".startswith(f"{self.inside}/"))
         )
 
     def _source(self, path: str) -> Source:
@@ -53,6 +55,8 @@ class Container:
         if 0 in variable.values.shape:
             raise InputError(f"{name} has no pixels: its shape is {variable.values.shape}")
         grid = read_grid(path, self.variables, self.groups.get(dirname(path), {}))
+        if self.location is None:
+            grid = replace(grid, coords={**self._other_coords(path, grid), **grid.coords})
         chunks, attrs = _chunks(variable), variable.attrs
         packing = _number(attrs, "scale_factor", 1.0), _number(attrs, "add_offset", 0.0)
         units = tuple(str(attrs[key]) for key in ("units", "unit") if key in attrs)
@@ -60,7 +64,13 @@ class Container:
             Plane(label, pixels, chunks, _fills(attrs), *packing, (*units, label, basename(path)))
             for label, pixels in zip(self._names(path), _pixels(name, variable), strict=True)
         )
-        return Source(name, planes, grid, self._files(path), self.groups.get("", {}))
+        return Source(name, planes, grid, self._files(path), self.groups.get(self.inside, {}))
+
+    def _other_coords(self, path: str, grid: Grid) -> dict[str, Variable]:
+        """Such as a date or every pixel's latitude, which an xarray result should keep."""
+        names = str(self.variables[path].attrs.get("coordinates", "")).split()
+        found = ((name, nearest(self.variables, dirname(path), name)) for name in names)
+        return {name: coord for name, coord in found if coord and {*coord.dims} <= {*grid.dims}}
 
     def _files(self, path: str) -> tuple[Location, ...]:
         if self.location is None:
@@ -73,7 +83,7 @@ class Container:
         axes = _band_axes(variable)
         count = math.prod(variable.values.shape[axis] for axis in axes)
         if np.shape(described := variable.attrs.get("long_name")) == (count,):
-            return [str(name) for name in described]  # type: ignore[union-attr]
+            return [str(name) for name in np.asarray(described)]
         labels = [self._labels(path, axis) for axis in axes]
         return [" ".join(parts) or path or "1" for parts in product(*labels)]
 
@@ -90,7 +100,7 @@ class Container:
             stored = xr.Dataset({"dates": ("dates", values, dict(coord.attrs))})
             values = xr.decode_cf(stored)["dates"].values
         if values.dtype.kind == "M":
-            return np.datetime_as_string(values.astype("M8[s]"), "auto").tolist()  # type: ignore[no-any-return]
+            values = np.datetime_as_string(values.astype("M8[s]"), "auto")
         return [v.decode() if isinstance(v, bytes) else str(v) for v in values.tolist()]
 
 

@@ -43,9 +43,12 @@ class PolygonArea:
         x0, y0, x1, y1, sense = np.repeat(sides, counts, axis=0).T
         crossings = x0 + (rows + 0.5 - y0) / (y1 - y0) * (x1 - x0)
         columns = np.clip(np.ceil(crossings - 0.5), box.left, box.right).astype(int)
-        turns = np.zeros((box.shape[0], box.shape[1] + 1), np.int16)
-        np.add.at(turns, (rows - box.top, columns - box.left), sense.astype(np.int16))
-        outside: Flags = np.cumsum(turns[:, :-1], axis=1, dtype=np.int16) == 0
+        # Between one crossing and the next, a row's winding number stays the same.
+        places = (rows - box.top) * box.shape[1] + columns - box.left
+        order = np.argsort(places)
+        windings = np.cumsum(np.r_[0, sense[order]])
+        lengths = np.diff(np.r_[0, places[order], box.size])
+        outside: Flags = np.repeat(windings == 0, lengths).reshape(box.shape)
         return outside
 
 
@@ -78,6 +81,11 @@ def _polygons(shapes: Any) -> Any:
 def _in_pixels(polygons: Any, crs: str | None, grid: Grid) -> Any:
     """Polygons for an image without georeferencing count columns in x and rows in y."""
     if not (grid.transform or grid.gcps):
+        if crs:
+            raise InputError(
+                "the mask has a CRS, but the image has no transform or control points to place "
+                "it by: give a raster mask of the image's shape"
+            )
         return polygons
     if not (grid.transform and (not crs or not grid.crs or same_crs(crs, grid.crs))):
         polygons = _near(polygons, crs, grid)
@@ -92,11 +100,7 @@ def _in_pixels(polygons: Any, crs: str | None, grid: Grid) -> Any:
 
 def _near(polygons: Any, crs: str | None, grid: Grid) -> Any:
     """The parts near the image, in its CRS: far away, a projection or a fit means nothing."""
-    if grid.transform:
-        corners = [(column, row) for column in (0, grid.shape[1]) for row in (0, grid.shape[0])]
-        places = np.c_[corners, np.ones(4)] @ np.reshape(grid.transform, (2, 3)).T
-    else:
-        places = np.array(grid.gcps)[:, 2:4]
+    places = np.array(grid.gcps or grid.corners())[:, 2:4]
     margin = np.ptp(places, axis=0) / 10
     bounds = (*(places.min(axis=0) - margin), *(places.max(axis=0) + margin))
     if not (crs and grid.crs):

@@ -51,6 +51,11 @@ Choice = Callable[[str, Mapping[str, int]], Sequence[str]]
 """Given a container's name and its variables' plane sizes, says which variables to open."""
 
 
+def is_zarr(location: Location) -> bool:
+    """Whether it is a Zarr group or array."""
+    return any((location / marker).entry() for marker in ("zarr.json", ".zgroup", ".zarray"))
+
+
 def is_auxiliary(name: str) -> bool:
     """Whether a name tells of something that products keep beside the backscatter."""
     return bool(_AUXILIARY.search(name.lower()))

@@ -3,9 +3,12 @@
 import base64
 import struct
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from posixpath import dirname
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import zarr
@@ -15,9 +18,8 @@ from saredge.errors import InputError
 from saredge.io.grid import Variable
 from saredge.io.labelled import Container
 from saredge.io.pixels import first_cause
+from saredge.io.source import is_zarr
 from saredge.locations import Location
-
-_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 
 
 @dataclass(frozen=True)
@@ -46,23 +48,22 @@ class _Array:
         return self._opened[window]
 
 
-def open_store(location: Location) -> tuple[Container, str]:
-    """The whole store that holds this group or array, and the path from its root to there.
-
-    Coordinates and control points lie beside or above an array, not inside it.
-    """
+def open_store(location: Location) -> Container:
+    """A group or array, with the coordinates and control points that lie beside or above it."""
     root = location
-    while root.parent != root and _is_node(root.parent):
+    while root.parent != root and is_zarr(root.parent):
         root = root.parent
+    inside = str(location).removeprefix(str(root)).strip("/")
     try:
-        nodes = _nodes(root)
-    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Object at .* is not recognized")
+            nodes = dict(_nodes(_store(root), inside))
+    except (ValueError, KeyError, TypeError, FileNotFoundError, BadZipFile) as error:
         raise InputError(f"cannot open {location} as Zarr: {first_cause(error)}") from None
     arrays = {path: node for path, node in nodes.items() if isinstance(node, zarr.Array)}
     variables = {path: describe(array, _Array.of(root, array)) for path, array in arrays.items()}
     groups = {path: dict(node.attrs) for path, node in nodes.items() if path not in arrays}
-    inside = str(location).removeprefix(str(root)).strip("/")
-    return Container(str(root), variables, groups, root), inside
+    return Container(str(root), variables, groups, root, inside)
 
 
 def describe(array: Any, values: Any) -> Variable:
@@ -84,17 +85,18 @@ def _store(root: Location) -> Any:
     return ZipStore(root.path, mode="r") if root.suffix == ".zip" else root.zarr_store(True)
 
 
-def _is_node(location: Location) -> bool:
-    return any((location / marker).entry() for marker in _MARKERS)
-
-
-def _nodes(root: Location) -> dict[str, Any]:
+def _nodes(store: Any, path: str) -> Iterator[tuple[str, Any]]:
     """Consolidated metadata goes stale, so each node's own is read."""
-    store = _store(root)
-    try:
-        group = zarr.open_group(store, mode="r", use_consolidated=False)
-    except (zarr.errors.GroupNotFoundError, zarr.errors.ContainsArrayError):
-        return {"": zarr.open_array(store, mode="r")}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Object at .* is not recognized")
-        return {"": group, **dict(group.members(max_depth=None))}
+    node = zarr.open(store, path=path, mode="r", use_consolidated=False)
+    yield path, node
+    if isinstance(node, zarr.Group):
+        yield from ((member.path, member) for _, member in node.members(max_depth=None))
+    while path:
+        group = zarr.open_group(
+            store, path=(path := dirname(path)), mode="r", use_consolidated=False
+        )
+        yield path, group
+        for name, member in group.members():
+            yield member.path, member
+            if name == "conditions" and isinstance(member, zarr.Group):
+                yield from ((each.path, each) for _, each in member.members(max_depth=1))

@@ -37,7 +37,8 @@ class Looks:
     low: float = 1.0
     high: float = 1.0
     """The 1st and 99th percentiles."""
-    whole: bool = False
+    counts: bool = False
+    """Whether they fit 16-bit integers, after scaling by a power of two."""
     spread: float = 0.0
     skew: float = 0.0
     root_skew: float = 0.0
@@ -55,11 +56,12 @@ class Looks:
         if not loose or not (sample := np.concatenate(loose)).size:
             return cls()
         low, high = np.sort(sample)[[sample.size // 100, -1 - sample.size // 100]].tolist()
-        whole = bool((sample == np.rint(sample)).all())
+        steps = np.ldexp(sample, 16 - np.frexp(np.abs(sample).max())[1])
+        counts = bool((steps == np.rint(steps)).all())
         full = np.concatenate(blocks)
         spread, skew = _shape(full)
         _, root_skew = _shape(np.sqrt(np.abs(full)))
-        return cls(float((sample < 0).mean()), low, high, whole, spread, skew, root_skew)
+        return cls(float((sample < 0).mean()), low, high, counts, spread, skew, root_skew)
 
     @property
     def fit_decibels(self) -> bool:
@@ -68,7 +70,7 @@ class Looks:
     @property
     def decibels(self) -> bool:
         """Speckle leans to the dark side in dB, and to the bright side in power and amplitude."""
-        leaning = self.skew < -0.05 and self.spread < 8
+        leaning = self.skew < (0.1 if self.negative > 0.05 else -0.1) and self.spread < 8
         return self.fit_decibels and (self.negative > 0.5 or leaning)
 
     @property
@@ -125,12 +127,15 @@ def _check(plane: Plane, seen: Looks, units: Units) -> None:
 def _inferred(seen: Looks, everyone: Sequence[Looks]) -> Units:
     if any(other.signed and not other.decibels for other in everyone):
         return Units("linear", "the values (signed, and unlike dB)")
-    if seen.decibels:
-        return Units("db", "the values")
-    # Of any number of looks, intensity to the power 1/3 is symmetric, and so amplitude to 2/3.
-    skew = float(np.median([other.root_skew for other in everyone if not other.decibels]))
-    limit = 0.1 if seen.whole else 0.0
-    return Units("amplitude" if skew < limit else "intensity", "the values")
+    if seen.decibels and any(other.negative for other in everyone):
+        return Units("db", "the values (negative)")
+    if all(other.decibels for other in everyone):
+        return Units("db", "the values (their speckle's shape)")
+    if seen.counts:
+        return Units("amplitude", "the values (counts of 16 bits or fewer)")
+    # At any number of looks, intensity to the power 1/3 is symmetric, and so is amplitude to 2/3.
+    skew = np.median([other.root_skew for other in everyone if not other.counts])
+    return Units("amplitude" if skew < 0 else "intensity", "the values (their speckle's shape)")
 
 
 def _measurements(plane: Plane, window: Raw) -> Floats:
