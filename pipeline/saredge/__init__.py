@@ -16,6 +16,7 @@ _HOMES = {
     "plot": "saredge.plotting",
     "Settings": "saredge.settings",
     "detect": "saredge.api",
+    "convergence": "saredge.iterating",
 }
 
 __all__ = ["InputError", "RunError", "__version__", *_HOMES]

@@ -1,0 +1,99 @@
+"""Straight-line vector code from plain Python.
+
+A function under `@unrolled` runs once, at compile time, on symbolic vectors. It may loop over
+tables, sets and dictionaries: only its arithmetic reaches the machine code. Every lane gets the
+same instructions, so no result depends on a pixel's place in a vector.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from saredge_kernels.arrays import Floats
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """A symbolic vector of float32."""
+
+    builder: Any
+    value: Any
+
+    def __add__(self, other: "Lanes | float") -> "Lanes":
+        return self._apply(self.builder.fadd, other)
+
+    def __mul__(self, other: "Lanes | float") -> "Lanes":
+        return self._apply(self.builder.fmul, other)
+
+    def __rtruediv__(self, other: float) -> "Lanes":
+        return self._like(other)._apply(self.builder.fdiv, self)
+
+    def at_least(self, other: "Lanes | float") -> "Lanes":
+        return self._pick(">", self._like(other))
+
+    def at_most(self, other: "Lanes | float") -> "Lanes":
+        return self._pick("<", self._like(other))
+
+    def _like(self, other: "Lanes | float") -> "Lanes":
+        return other if isinstance(other, Lanes) else Lanes(self.builder, _VECTOR([other] * LANES))
+
+    def _apply(self, operation: Any, other: "Lanes | float") -> "Lanes":
+        value = operation(self.value, self._like(other).value, flags=["contract"])
+        return Lanes(self.builder, value)
+
+    def _pick(self, order: str, other: "Lanes") -> "Lanes":
+        keep = self.builder.fcmp_ordered(order, self.value, other.value)
+        return Lanes(self.builder, self.builder.select(keep, self.value, other.value))
+
+
+@dataclass(frozen=True)
+class Place:
+    """A place in an array. Indexing reads or writes the vector that starts so far after it."""
+
+    builder: Any
+    pointer: Any
+
+    def __getitem__(self, offset: int) -> Lanes:
+        return Lanes(self.builder, self.builder.load(self._address(offset), align=4))
+
+    def __setitem__(self, offset: int, lanes: Lanes) -> None:
+        self.builder.store(lanes.value, self._address(offset), align=4)
+
+    def _address(self, offset: int) -> Any:
+        first = self.builder.gep(self.pointer, [ir.IntType(64)(offset)])
+        return self.builder.bitcast(first, _VECTOR.as_pointer())
+
+
+def any_differ(pairs: Iterable[tuple[Lanes, Lanes]]) -> Any:
+    """A symbolic flag: whether any pair differs in any lane."""
+    mask = None
+    for first, second in pairs:
+        builder = first.builder
+        differ = builder.fcmp_unordered("!=", first.value, second.value)
+        mask = differ if mask is None else builder.or_(mask, differ)
+    bits = ir.IntType(LANES)
+    return builder.icmp_unsigned("!=", builder.bitcast(mask, bits), bits(0))
+
+
+def unrolled(function: Callable[..., Any]) -> Callable[[Floats, tuple[int, ...]], bool]:
+    """Turn a function of places, which gives a flag, into a kernel's `f(array, indices)`.
+
+    The array is flat and contiguous. Nothing is checked against its bounds.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        indices = (builder.extract_value(arguments[1], i) for i in range(len(signature.args[1])))
+        return function(*(Place(builder, builder.gep(data, [index])) for index in indices))
+
+    def declare(_context: Any, array: Any, indices: Any) -> Any:
+        return types.boolean(array, indices), generate
+
+    return cast(Callable[[Floats, tuple[int, ...]], bool], intrinsic(declare))

@@ -1,0 +1,84 @@
+"""Restoring sharp steps from a smoothed gradient, for the quadruplet tests.
+
+Smoothing spreads an edge over many quadruplets, and each would report it. So the edge's whole
+height is put back between the two pixels that the gradient's crest passes between. The crest is a
+zero contour of a field, so neighbouring steps join up.
+"""
+
+import numpy as np
+
+from saredge_kernels.arrays import Floats
+from saredge_kernels.elementary import larger
+from saredge_kernels.jit import inline, kernel
+
+f32 = np.float32
+
+REACH = 2
+"""How many of its own pixels `differentiate` looks to each side."""
+
+
+@kernel
+def differentiate(size: Floats, gx: Floats, gy: Floats) -> tuple[Floats, Floats]:
+    """The slope and the bend of the gradient's size, along the gradient. Border pixels repeat.
+
+    The slope is positive on the dark side of a crest. The bend is negative near one.
+    """
+    rows, columns = size.shape
+    slope, bend = np.empty_like(size), np.empty_like(size)
+    lines = np.empty((2 * REACH + 1, columns + 2 * REACH), np.float32)
+    for i in range(-2 * REACH, rows):
+        source, line = size[min(max(i + REACH, 0), rows - 1)], lines[(i + REACH) % len(lines)]
+        line[:REACH], line[-REACH:] = source[0], source[-1]
+        for j in range(columns):
+            line[j + REACH] = source[j]
+        if i >= 0:
+            _differentiate_row(lines, i, gx[i], gy[i], slope[i], bend[i])
+    return slope, bend
+
+
+@inline
+def _differentiate_row(
+    lines: Floats, i: int, gx: Floats, gy: Floats, slope: Floats, bend: Floats
+) -> None:
+    a, b, c = lines[(i - 2) % len(lines)], lines[(i - 1) % len(lines)], lines[i % len(lines)]
+    d, e = lines[(i + 1) % len(lines)], lines[(i + 2) % len(lines)]
+    for j in range(slope.size):
+        x, y = gx[j], gy[j]
+        # Five taps gain 0.003 in F over three.
+        across = f32(8) * (c[j + 3] - c[j + 1]) - (c[j + 4] - c[j])
+        down = f32(8) * (d[j + 2] - b[j + 2]) - (e[j + 2] - a[j + 2])
+        slope[j] = (x * across + y * down) / np.sqrt(larger(x * x + y * y, f32(1e-30)))
+    for j in range(bend.size):
+        # Without the shortfall from 2, rounding makes crests on a noise-free ramp.
+        x, y, twice = gx[j], gy[j], f32(1.9999) * c[j + 2]
+        xx, yy = c[j + 1] + c[j + 3] - twice, b[j + 2] + d[j + 2] - twice
+        xy = f32(0.5) * ((d[j + 3] - d[j + 1]) - (b[j + 3] - b[j + 1]))
+        bend[j] = (x * x * xx + x * y * xy + y * y * yy) / larger(x * x + y * y, f32(1e-30))
+
+
+@kernel
+def restore(size: Floats, slope: Floats, bend: Floats, least: float) -> Floats:
+    """Each pixel's step to the next row, then to the next column: ± the crest's height, or 0.
+
+    Crests lower than `least` give no step. A step is NaN where the size is, and at the far end.
+    """
+    rows, columns = size.shape
+    steps = np.empty((2, rows, columns), np.float32)
+    steps[0, -1], steps[1, :, -1] = np.nan, np.nan
+    for i in range(rows):
+        m, t, h = size[i], slope[i], bend[i]
+        _step_row(m, t, h, m[1:], t[1:], h[1:], f32(least), steps[1, i])
+        if i + 1 < rows:
+            _step_row(m, t, h, size[i + 1], slope[i + 1], bend[i + 1], f32(least), steps[0, i])
+    return steps
+
+
+@inline
+def _step_row(
+    size: Floats, slope: Floats, bend: Floats,
+    next_size: Floats, next_slope: Floats, next_bend: Floats, least: f32, out: Floats,
+) -> None:  # fmt: skip
+    for j in range(next_size.size):
+        height = f32(0.5) * (size[j] + next_size[j])
+        crest = (bend[j] + next_bend[j] < 0) & (height > least)
+        out[j] = (f32(next_slope[j] < 0) - f32(slope[j] < 0)) * f32(crest) * height

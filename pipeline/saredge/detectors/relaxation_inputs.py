@@ -1,0 +1,171 @@
+"""What the quadruplet tests look at: steps restored at a scale, or the paper's raw pixels."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from saredge.detectors import facet
+from saredge.detectors.relaxation_model import Process
+from saredge.detectors.surface import Patch, Surface
+from saredge.detectors.thinning import Bands, Patches
+from saredge.errors import InputError
+from saredge.geometry import Box
+from saredge.sampling import Samples
+from saredge.scene import Tile
+from saredge.settings import Settings
+from saredge_kernels import steps, superposition
+from saredge_kernels.arrays import Bytes, Floats
+from saredge_kernels.filters import correlate
+from saredge_kernels.noise import spread
+
+_DB = 10 / math.log(10)
+_MEAN, _RISE = np.array([[0.25, 0.5, 0.25], [-1, 0, 1]], np.float32)
+
+
+class Fields(NamedTuple):
+    """One tile's planes, with a pixel for every `step` of the image's."""
+
+    box: Box
+    """The pixels of the image that they cover."""
+    step: int
+    planes: tuple[Floats, ...]
+    gx: Floats
+    gy: Floats
+    missing: Bytes
+    """Over the whole tile: 255 at nodata, or empty if there is none."""
+
+
+@dataclass(frozen=True)
+class RestoredSteps:
+    """The crests of the context method's gradient, as steps in deviations of the local noise."""
+
+    evidence: facet.FacetEvidence
+    least: float
+    """Lower steps count as none. At half the threshold that changes F by under 0.0001."""
+    mark = superposition.BESIDE
+
+    @property
+    def reach(self) -> int:
+        return self.evidence.reach + self._step * (steps.REACH + 2)
+
+    @property
+    def bytes_per_pixel(self) -> int:
+        return self.evidence.bytes_per_pixel
+
+    @property
+    def calibration(self) -> Mapping[str, Any]:
+        return self.evidence.calibration
+
+    def measure(self, samples: Samples) -> tuple[Process, Process]:
+        """Signal and noise. The signal's variance is that of the gradient where it makes steps."""
+        total, count = 0.0, 0
+        for patch in _sample_patches(samples, self.evidence.bands):
+            size = self.evidence.respond(patch).size
+            high = size[size > self.least]
+            total, count = total + float(np.square(high, dtype=float).sum()), count + high.size
+        return Process(max(total / max(count, 1) - 1, 1.0)), Process(1.0)
+
+    def fields(self, tile: Tile) -> Fields:
+        bands, step, box = self.evidence.bands, self._step, tile.box
+        patches = Patches(tile, bands.surfaces, box)
+        size, gx, gy = bands.fuse(map(self.evidence.respond, patches))
+        covered = Box(box.top + box.top % step, box.left + box.left % step, box.bottom, box.right)
+        planes = size, *steps.differentiate(size, gx, gy)
+        return Fields(covered, step, planes, gx, gy, patches.missing)
+
+    def steps(self, fields: Fields, window: Box, holes: Bytes) -> tuple[Floats, Floats]:
+        """The window's steps, and the slope whose zeros place them. Its outermost pixels are rough."""
+        step = fields.step
+        place = window.within(fields.box)
+        cells = tuple(slice(s.start // step, -(-s.stop // step)) for s in place.slices)
+        size, slope, bend = (
+            spread(plane[cells].copy(), (window.top, window.left), step, window.shape)
+            for plane in fields.planes
+        )
+        if holes.size:
+            size[holes > 0] = np.nan
+        return steps.restore(size, slope, bend, self.least), slope
+
+    @property
+    def _step(self) -> int:
+        return self.evidence.bands.surfaces[0].step
+
+
+@dataclass(frozen=True)
+class RawPixels:
+    """The differences of neighbouring pixels, in dB or in linear units."""
+
+    bands: Bands
+    mark = superposition.BRIGHT
+    reach = 2
+    bytes_per_pixel = 24
+
+    @classmethod
+    def build(cls, settings: Settings, samples: Samples) -> "RawPixels":
+        if (count := len(samples.scene.bands)) > 1:
+            raise InputError(
+                f"quadruplets = 'pixels' tests one band, and the input has {count}:"
+                " choose one with --band or --variable, or use quadruplets = 'steps'"
+            )
+        if settings.scale is not None or settings.tune:
+            name = "tune" if settings.tune else f"scale = {settings.scale}"
+            raise InputError(
+                f"{name} needs quadruplets = 'steps': 'pixels' tests the image without smoothing"
+            )
+        return cls(Bands.measure(samples, 1, settings.looks))
+
+    @property
+    def calibration(self) -> Mapping[str, Any]:
+        return self.bands.calibration
+
+    def measure(self, samples: Samples) -> tuple[Process, Process]:
+        """Signal and noise. The signal has what the noise leaves of the image's own moments."""
+        surface = self.bands.surfaces[0]
+        variance = surface.variance * _to_units(surface) ** 2
+        noise = Process(variance, surface.down.correlation, surface.across.correlation)
+        images = [_in_units(patch) for patch in _sample_patches(samples, self.bands)]
+        mean = _mean(images)
+        signal = max(_mean([(x - mean) ** 2 for x in images]) - variance, variance / 100)
+
+        def correlation(axis: int, of_noise: float) -> float:
+            rise = _mean([np.diff(x, axis=axis) ** 2 for x in images]) / 2
+            return min(max(1 - (rise - variance * (1 - of_noise)) / signal, 0.0), 0.99)
+
+        return Process(signal, correlation(0, noise.down), correlation(1, noise.across)), noise
+
+    def fields(self, tile: Tile) -> Fields:
+        patches = Patches(tile, self.bands.surfaces, tile.box)
+        (patch,) = patches
+        filled = patch.filled(_MEAN)
+        gx, gy = correlate(filled, _MEAN, _RISE, False), correlate(filled, _RISE, _MEAN, False)
+        return Fields(tile.box, 1, (_in_units(patch),), gx, gy, patches.missing)
+
+    def steps(self, fields: Fields, window: Box, holes: Bytes) -> tuple[Floats, Floats]:
+        """The window's steps, and a slope of zero, which places each midway between its pixels."""
+        values = fields.planes[0][window.within(fields.box).slices]
+        unknown = np.float32(np.nan)
+        differences = [np.diff(values, axis=axis, append=unknown) for axis in (0, 1)]
+        return np.stack(differences), np.zeros(values.shape, np.float32)
+
+
+def _sample_patches(samples: Samples, bands: Bands) -> Iterator[Patch]:
+    for index, surface in enumerate(bands.surfaces):
+        for window in samples.of_band(index):
+            yield surface.patch(window, Box(0, 0, *window.shape))
+
+
+def _to_units(surface: Surface) -> float:
+    return 1 / surface.gain if surface.linear else _DB
+
+
+def _in_units(patch: Patch) -> Floats:
+    return patch.values * np.float32(_to_units(patch.surface))
+
+
+def _mean(arrays: list[Floats]) -> float:
+    """Of the valid values; 0 if there is none."""
+    count = sum(np.count_nonzero(x == x) for x in arrays)
+    return sum(float(np.nansum(x, dtype=float)) for x in arrays) / max(int(count), 1)

@@ -1,0 +1,89 @@
+"""The statistical model behind the quadruplet tests: a Gaussian signal in Gaussian noise."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from saredge_kernels.arrays import Doubles
+from saredge_kernels.labels import PATTERNS, PIXELS, SIDES
+from saredge_kernels.quadruplets import Tests
+
+_BRIGHT = np.array(PATTERNS[1::2], float)
+_STRAIGHT = _BRIGHT.sum(axis=1) == 2
+CONTRASTS = np.array(
+    [bright / bright.sum() - (1 - bright) / (1 - bright).sum() for bright in _BRIGHT]
+)
+"""Each test's contrast: the mean of its bright pixels less the mean of its dark ones."""
+_STEPS = np.array([[(pixel == q) - (pixel == p) for pixel in PIXELS] for p, q in SIDES], float)
+
+
+@dataclass(frozen=True)
+class Process:
+    """The separable autoregression of equation 1."""
+
+    variance: float
+    down: float = 0.0
+    across: float = 0.0
+    """The correlation of neighbours."""
+
+    @property
+    def covariance(self) -> Doubles:
+        """Of a quadruplet's four pixels."""
+        down, across = ([[1, rho], [rho, 1]] for rho in (self.down, self.across))
+        return np.asarray(self.variance * np.kron(down, across), np.float64)
+
+
+@dataclass(frozen=True)
+class Model:
+    """Given a quadruplet, each contrast of the signal is Gaussian, so equation 6 is in closed form."""
+
+    signal: Process
+    noise: Process
+
+    @property
+    def weights(self) -> Doubles:
+        """(6, 4): each contrast's posterior mean, from the four pixels."""
+        signal, noise = self.signal.covariance, self.noise.covariance
+        return np.asarray(np.linalg.solve(signal + noise, signal @ CONTRASTS.T).T, np.float64)
+
+    @property
+    def deviations(self) -> Doubles:
+        """Each contrast's posterior standard deviation."""
+        return np.sqrt(np.diag(self.weights @ self.noise.covariance @ CONTRASTS.T))
+
+    @property
+    def unit(self) -> float:
+        """The noise's standard deviation in the straight contrasts."""
+        straight = CONTRASTS[_STRAIGHT]
+        return math.sqrt(np.diag(straight @ self.noise.covariance @ straight.T).mean())
+
+    def means(self, height: float) -> Doubles:
+        """Each contrast's posterior mean, on seeing its own pattern at that height."""
+        return np.asarray(height * (self.weights * _BRIGHT).sum(axis=1))
+
+    def tying_log_k(self, delta: float, height: float) -> Doubles:
+        """Each test's ln K that makes its pattern, seen at that height, as likely as no edge."""
+        spans = zip(self.means(height) / self.deviations, delta / self.deviations, strict=True)
+        return np.array(
+            [_log_tail(m - d) - np.logaddexp(_log_tail(d - m), _log_tail(d + m)) for m, d in spans]
+        )
+
+    def tests(self, delta: float, log_k: Doubles) -> Tests:
+        """The kernel's tables. No contrast depends on the block's mean, so its sides' steps serve."""
+        weights = self.weights @ np.linalg.pinv(_STEPS) / self.deviations[:, None]
+        tables = weights, delta / self.deviations, log_k
+        return Tests(*(np.ascontiguousarray(table, np.float32) for table in tables))
+
+
+def given_log_k(derived: Doubles, k: float | None, k_straight: float | None) -> Doubles:
+    """Each test's ln K: the one given for its kind, else the one given for all, else the derived."""
+    log_k = derived if k is None else np.full_like(derived, math.log(k))
+    return log_k if k_straight is None else np.where(_STRAIGHT, math.log(k_straight), log_k)
+
+
+def _log_tail(x: float) -> float:
+    """ln Φ(−x). Beyond 30, where erfc nears underflow, Mills's ratio is 1/x to 0.1%."""
+    if x < 30:
+        return math.log(math.erfc(x / math.sqrt(2)) / 2)
+    return -x * x / 2 - math.log(x * math.sqrt(2 * math.pi))
