@@ -24,14 +24,18 @@ def gaussian(sigma: float) -> Floats:
     return np.asarray(counts / 4096, np.float32)
 
 
-@kernel
 def halve(band: Floats) -> tuple[Floats, bool]:
     """Average the valid pixels round each 2×2 block with [1 3 3 1]/8 on both axes.
 
     Also says whether any pixel is NaN. A block with under a fifth of its weight valid gives NaN.
     """
+    out = np.empty(((band.shape[0] + 1) // 2, (band.shape[1] + 1) // 2), np.float32)
+    return out, _halve(band, out)
+
+
+@kernel
+def _halve(band: Floats, out: Floats) -> bool:
     rows, columns = band.shape
-    out = np.empty(((rows + 1) // 2, (columns + 1) // 2), np.float32)
     sums, weights = np.empty(columns + 3, np.float32), np.empty(columns + 3, np.float32)
     cover = np.empty(out.shape[1], np.float32)
     holes = False
@@ -55,7 +59,7 @@ def halve(band: Floats) -> tuple[Floats, bool]:
             _halve_row(weights, cover)
             for j in range(row.size):
                 row[j] = row[j] / cover[j] if cover[j] > f32(0.2) else f32(np.nan)
-    return out, holes
+    return holes
 
 
 @inline
@@ -142,15 +146,23 @@ def scale_rim(field: Floats, rows: Floats, columns: Floats) -> None:
                 field[i, j] *= columns[j]
 
 
-@kernel
-def correlate(image: Floats, down: Floats, across: Floats, mean: bool) -> Floats:
+def correlate(
+    image: Floats, down: Floats, across: Floats, mean: bool, out: Floats | None = None
+) -> Floats:
     """Σ down[k]·across[l]·image[i + k, j + l], with taps of odd length counted from their middle.
 
     With `mean`, taps that sum to 1 give the weighted mean of the pixels inside the array.
-    Otherwise the array's outermost pixels repeat.
+    Otherwise the array's outermost pixels repeat. `out` may not be the image.
     """
+    # NumPy asks for huge pages and Numba does not: faults took as long as the filter.
+    out = np.empty(image.shape, np.float32) if out is None else out
+    correlate_into(image, down, across, mean, out)
+    return out
+
+
+@kernel
+def correlate_into(image: Floats, down: Floats, across: Floats, mean: bool, out: Floats) -> None:
     rows, columns = image.shape
-    out = np.empty_like(image)
     above, before = down.size // 2, across.size // 2
     padded = np.zeros(columns + 2 * before, np.float32)
     middle = padded[before : before + columns]
@@ -181,7 +193,6 @@ def correlate(image: Floats, down: Floats, across: Floats, mean: bool) -> Floats
                 row[j] /= column_cover[j]
             for j in range(max(columns - before, before), columns):
                 row[j] /= column_cover[j]
-    return out
 
 
 @kernel

@@ -83,17 +83,21 @@ def _present(value: f32, stand_in: f32) -> tuple[f32, f32]:
     return (value, stand_in) if value == value else (stand_in, -stand_in)
 
 
-@kernel
 def spread(blocks: Floats, origin: tuple[int, int], block: int, shape: tuple[int, int]) -> Floats:
     """Interpolate values at the blocks' centres to every pixel."""
-    wide = widen(blocks, origin[1], block, shape[1])
     out = np.empty(shape, np.float32)
-    for i in range(shape[0]):
+    _spread(blocks, origin, block, out)
+    return out
+
+
+@kernel
+def _spread(blocks: Floats, origin: tuple[int, int], block: int, out: Floats) -> None:
+    wide = widen(blocks, origin[1], block, out.shape[1])
+    for i in range(out.shape[0]):
         above, below, share = between(i, origin[0], block, blocks.shape[0])
         a, b, row = wide[above], wide[below], out[i]
-        for j in range(shape[1]):
+        for j in range(row.size):
             row[j] = a[j] + share * (b[j] - a[j])
-    return out
 
 
 @kernel

@@ -91,11 +91,16 @@ class Bands:
         """The ridges of the fused response that rise above `low`, in a window of the tile."""
         patches = Patches(tile, self.surfaces, window)
         response = self.fuse(map(respond, patches))
+        return self.ridges(response, tile, window, patches.missing, low)
+
+    def ridges(
+        self, response: Response, tile: Tile, window: Box, missing: Bytes, low: float
+    ) -> Candidates:
+        """The ridges of a response that is already fused."""
         step = self.surfaces[0].step
         top, left = tile.box.top + tile.box.top % step, tile.box.left + tile.box.left % step
         place = astuple(window.within(Box(top, left, top, left)))
-        ridges = find_ridges(*response, step, place, patches.missing, float(low))
-        return Candidates(window, ridges, patches.missing)
+        return Candidates(window, find_ridges(*response, step, place, missing, float(low)), missing)
 
     def fuse(self, responses: Iterator[Response]) -> Response:
         """One response from each band's, with the noise of a single band's."""

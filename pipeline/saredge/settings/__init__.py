@@ -6,6 +6,7 @@ from saredge.settings.cluster import ClusterSettings
 from saredge.settings.context import ContextSettings
 from saredge.settings.inputs import InputSettings
 from saredge.settings.method import MethodSettings
+from saredge.settings.operators import OperatorSettings
 from saredge.settings.relaxation import RelaxationSettings
 from saredge.settings.running import RunSettings
 
@@ -16,11 +17,18 @@ GROUPS = (
     ClusterSettings,
     ContextSettings,
     RelaxationSettings,
+    OperatorSettings,
 )
 
 
 class Settings(
-    RelaxationSettings, ContextSettings, ClusterSettings, RunSettings, InputSettings, MethodSettings
+    OperatorSettings,
+    RelaxationSettings,
+    ContextSettings,
+    ClusterSettings,
+    RunSettings,
+    InputSettings,
+    MethodSettings,
 ):
     """Everything that a detection can be told."""
 
