@@ -10,6 +10,7 @@ import numpy as np
 from saredge_kernels.arrays import Floats
 from saredge_kernels.elementary import larger
 from saredge_kernels.jit import inline, kernel
+from saredge_kernels.ridges import Window
 
 f32 = np.float32
 
@@ -54,6 +55,45 @@ def _differentiate_row(
         xx, yy = c[j + 1] + c[j + 3] - twice, b[j + 2] + d[j + 2] - twice
         xy = f32(0.5) * ((d[j + 3] - d[j + 1]) - (b[j + 3] - b[j + 1]))
         bend[j] = (x * x * xx + x * y * xy + y * y * yy) / larger(x * x + y * y, f32(1e-30))
+
+
+@kernel
+def enlarge(plane: Floats, step: int, window: Window) -> Floats:
+    """A window of the image, from a plane with a pixel for every `step` (1 or 2) of the image's.
+
+    The interpolation is linear. The window may stick out of the plane, whose border pixels repeat.
+    """
+    top, left, bottom, right = window
+    out = np.empty((bottom - top, right - left), np.float32)
+    first, cells = left // step - 1, (right - left) // step + 4
+    line, wide = np.empty(cells, np.float32), np.empty(2 * cells, np.float32)
+    ready = line[1:] if step == 1 else wide[left % 2 :]
+    for i in range(top, bottom):
+        near = i // step
+        _blend_rows(plane, near, near + (step - 1) * (2 * (i % 2) - 1), first, line)
+        if step == 2:
+            for j in range(cells - 2):
+                wide[2 * j] = _blend(line[j + 1], line[j])
+                wide[2 * j + 1] = _blend(line[j + 1], line[j + 2])
+        row = out[i - top]
+        for j in range(row.size):
+            row[j] = ready[j]
+    return out
+
+
+@inline
+def _blend_rows(plane: Floats, near: int, far: int, first: int, out: Floats) -> None:
+    last, start = plane.shape[0] - 1, max(first, 0)
+    a, b = plane[min(max(near, 0), last), start:], plane[min(max(far, 0), last), start:]
+    inside = out[start - first : plane.shape[1] - first]
+    for j in range(inside.size):
+        inside[j] = a[j] if near == far else _blend(a[j], b[j])
+    out[: start - first], out[start - first + inside.size :] = inside[0], inside[-1]
+
+
+@inline
+def _blend(near: f32, far: f32) -> f32:
+    return near + f32(0.25) * (far - near)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from saredge.detectors import facet
 from saredge.detectors.base import Layers
 from saredge.detectors.relaxation_inputs import Fields, RawPixels, RestoredSteps
 from saredge.detectors.relaxation_model import Model, Process, given_log_k
-from saredge.detectors.thinning import NO_HOLES, Candidates
+from saredge.detectors.thinning import Candidates
 from saredge.geometry import Box
 from saredge.sampling import Samples
 from saredge.scene import Tile
@@ -61,15 +61,6 @@ def _overridden(process: Process, variance: float | None, rho: tuple[float, ...]
     return replace(process, variance=variance) if variance else process
 
 
-class _Part(NamedTuple):
-    """A piece of a tile that is narrow enough to relax in the cache."""
-
-    core: Box
-    steps: Floats
-    """Over the core and a rim, with NaN outside the image."""
-    slope: Floats
-
-
 @dataclass(frozen=True)
 class Relaxation:
     """The calibrated method."""
@@ -96,17 +87,18 @@ class Relaxation:
     def detect(self, tile: Tile) -> Layers:
         fields = self.source.fields(tile)
         layers = {name: np.empty(tile.core.shape, np.uint8) for name in self.layers}
-        for part in self._parts(tile, fields):
-            found = self._pack(part, tile, fields)
+        for part in self._parts(tile.core):
+            found = self._detect_part(fields, part)
             for name, layer in layers.items():
-                layer[part.core.within(tile.core).slices] = found[name]
+                layer[part.within(tile.core).slices] = found[name]
         return layers
 
     def history(self, tile: Tile) -> Doubles:
-        """For each iteration from 0: labels changed, entropy in bits, and blocks, summed on the core."""
-        totals = np.zeros((self.iterations + 1, 3))
-        for part in self._parts(tile, self.source.fields(tile)):
-            labels, entropy = (planes[:, 1:, 1:] for planes in self._relax(part, record=True))
+        """For each iteration from 0, sums on the core: labels changed, entropy, and blocks."""
+        fields, totals = self.source.fields(tile), np.zeros((self.iterations + 1, 3))
+        for part in self._parts(tile.core):
+            steps, _ = self._steps(fields, part)
+            labels, entropy = (planes[:, 1:, 1:] for planes in self._relax(steps, part, True))
             known = labels[0] != NODATA
             totals[1:, 0] += np.count_nonzero(labels[1:] != labels[:-1], axis=(1, 2))
             totals[:, 1] += entropy.sum(axis=(1, 2), dtype=float, where=known)
@@ -115,49 +107,37 @@ class Relaxation:
 
     @property
     def _rim(self) -> int:
-        """A pixel lies in blocks that reach 1 further, as does each iteration. 1 more is rough."""
-        return self.iterations + 2
+        """The blocks that hold a pixel reach one further, and so does each iteration."""
+        return self.iterations + 1
 
-    def _parts(self, tile: Tile, fields: Fields) -> Iterator[_Part]:
-        whole, rim = tile.core, self._rim
-        width = WIDTH + 1 - 2 * rim
-        for top in range(whole.top, whole.bottom, _PART_ROWS):
-            bottom = min(top + _PART_ROWS, whole.bottom)
-            for left in range(whole.left, whole.right, width):
-                core = Box(top, left, bottom, min(left + width, whole.right))
-                window = core.grown(rim, tile.image)
-                steps, slope = self.source.steps(fields, window, _holes(fields, tile, window))
-                yield _Part(core, *(self._padded(x, core, window) for x in (steps, slope)))
+    def _parts(self, core: Box) -> Iterator[Box]:
+        """Pieces that are narrow enough to relax in the cache."""
+        width = WIDTH + 1 - 2 * self._rim
+        for top in range(core.top, core.bottom, _PART_ROWS):
+            bottom = min(top + _PART_ROWS, core.bottom)
+            for left in range(core.left, core.right, width):
+                yield Box(top, left, bottom, min(left + width, core.right))
 
-    def _padded(self, planes: Floats, core: Box, window: Box) -> Floats:
-        """With NaN for the part of the rim that lies outside the image."""
+    def _steps(self, fields: Fields, part: Box) -> tuple[Floats, Floats]:
         rim = self._rim
-        full = Box(core.top - rim, core.left - rim, core.bottom + rim, core.right + rim)
-        if window == full:
-            return planes
-        padded = np.full((*planes.shape[:-2], *full.shape), np.nan, np.float32)
-        padded[(..., *window.within(full).slices)] = planes
-        return padded
+        window = Box(part.top - rim, part.left - rim, part.bottom + rim, part.right + rim)
+        return self.source.steps(fields, window)
 
-    def _relax(self, part: _Part, record: bool = False) -> tuple[Bytes, Floats]:
-        """The labels of the blocks that touch the core; every iteration's, with entropy, to record."""
-        rows, columns = part.core.shape
+    def _relax(self, steps: Floats, part: Box, record: bool) -> tuple[Bytes, Floats]:
+        """The last labels of the blocks that touch a part; or all, with entropy, to record."""
+        rows, columns = part.shape
         labels = np.empty((self.iterations + 1 if record else 1, rows + 1, columns + 1), np.uint8)
         entropy = np.empty(labels.shape if record else (0, 0, 0), np.float32)
-        relax(part.steps, self.tests, self.scheme, self.iterations, labels, entropy)
+        relax(steps, self.tests, self.scheme, self.iterations, labels, entropy)
         return labels, entropy
 
-    def _pack(self, part: _Part, tile: Tile, fields: Fields) -> Layers:
-        (labels,), core = self._relax(part)[0], part.core
-        place = core.within(fields.box)
+    def _detect_part(self, fields: Fields, part: Box) -> Layers:
+        steps, slope = self._steps(fields, part)
+        (labels,), _ = self._relax(steps, part, False)
         ridges, margin = superpose(
-            labels, self.source.mark, part.steps, part.slope, fields.gx, fields.gy,
-            (place.top, place.left), fields.step, self.threshold, self.unit,
+            labels, self.source.mark, steps, slope, fields.gx, fields.gy,
+            fields.place(part)[:2], fields.step, self.threshold, self.unit,
         )  # fmt: skip
-        found = Candidates(core, ridges, np.ascontiguousarray(_holes(fields, tile, core)))
-        packed = found.layers(margin, core, [name for name in self.layers if name != "label"])
+        names = [name for name in self.layers if name != "label"]
+        packed = Candidates(part, ridges, fields.holes(part)).layers(margin, part, names)
         return packed | {"label": labels[1:, 1:]}
-
-
-def _holes(fields: Fields, tile: Tile, window: Box) -> Bytes:
-    return fields.missing[window.within(tile.box).slices] if fields.missing.size else NO_HOLES

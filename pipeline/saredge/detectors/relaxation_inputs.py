@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from saredge.detectors import facet
 from saredge.detectors.relaxation_model import Process
 from saredge.detectors.surface import Patch, Surface
-from saredge.detectors.thinning import Bands, Patches
+from saredge.detectors.thinning import NO_HOLES, Bands, Patches
 from saredge.errors import InputError
 from saredge.geometry import Box
 from saredge.sampling import Samples
@@ -19,7 +19,7 @@ from saredge.settings import Settings
 from saredge_kernels import steps, superposition
 from saredge_kernels.arrays import Bytes, Floats
 from saredge_kernels.filters import correlate
-from saredge_kernels.noise import spread
+from saredge_kernels.ridges import Window
 
 _DB = 10 / math.log(10)
 _MEAN, _RISE = np.array([[0.25, 0.5, 0.25], [-1, 0, 1]], np.float32)
@@ -29,13 +29,35 @@ class Fields(NamedTuple):
     """One tile's planes, with a pixel for every `step` of the image's."""
 
     box: Box
-    """The pixels of the image that they cover."""
+    """The tile's."""
     step: int
     planes: tuple[Floats, ...]
     gx: Floats
     gy: Floats
     missing: Bytes
-    """Over the whole tile: 255 at nodata, or empty if there is none."""
+    """255 at the tile's nodata, or `NO_HOLES`."""
+
+    def place(self, window: Box) -> Window:
+        """A window of the image, counted from where the planes start: on a multiple of `step`."""
+        top, left = (start + start % self.step for start in (self.box.top, self.box.left))
+        return astuple(window.within(Box(top, left, top, left)))
+
+    def holes(self, window: Box) -> Bytes:
+        if not self.missing.size:
+            return NO_HOLES
+        return np.ascontiguousarray(self.missing[window.within(self.box).slices])
+
+    def cut(self, window: Box) -> list[Floats]:
+        """The planes on a window's pixels. The first has NaN for nodata and outside the tile."""
+        planes = [steps.enlarge(plane, self.step, self.place(window)) for plane in self.planes]
+        first, place = planes[0], window.within(self.box)
+        inside = place.grown(0, self.box.shape)
+        rows, columns = inside.within(place).slices
+        first[: rows.start] = first[rows.stop :] = np.nan
+        first[:, : columns.start] = first[:, columns.stop :] = np.nan
+        if self.missing.size:
+            np.putmask(first[rows, columns], self.missing[inside.slices], np.nan)
+        return planes
 
 
 @dataclass(frozen=True)
@@ -69,24 +91,15 @@ class RestoredSteps:
         return Process(max(total / max(count, 1) - 1, 1.0)), Process(1.0)
 
     def fields(self, tile: Tile) -> Fields:
-        bands, step, box = self.evidence.bands, self._step, tile.box
-        patches = Patches(tile, bands.surfaces, box)
+        bands = self.evidence.bands
+        patches = Patches(tile, bands.surfaces, tile.box)
         size, gx, gy = bands.fuse(map(self.evidence.respond, patches))
-        covered = Box(box.top + box.top % step, box.left + box.left % step, box.bottom, box.right)
         planes = size, *steps.differentiate(size, gx, gy)
-        return Fields(covered, step, planes, gx, gy, patches.missing)
+        return Fields(tile.box, self._step, planes, gx, gy, patches.missing)
 
-    def steps(self, fields: Fields, window: Box, holes: Bytes) -> tuple[Floats, Floats]:
-        """The window's steps, and the slope whose zeros place them. Its outermost pixels are rough."""
-        step = fields.step
-        place = window.within(fields.box)
-        cells = tuple(slice(s.start // step, -(-s.stop // step)) for s in place.slices)
-        size, slope, bend = (
-            spread(plane[cells].copy(), (window.top, window.left), step, window.shape)
-            for plane in fields.planes
-        )
-        if holes.size:
-            size[holes > 0] = np.nan
+    def steps(self, fields: Fields, window: Box) -> tuple[Floats, Floats]:
+        """The window's steps, and the slope whose zeros place each between its two pixels."""
+        size, slope, bend = fields.cut(window)
         return steps.restore(size, slope, bend, self.least), slope
 
     @property
@@ -143,10 +156,9 @@ class RawPixels:
         gx, gy = correlate(filled, _MEAN, _RISE, False), correlate(filled, _RISE, _MEAN, False)
         return Fields(tile.box, 1, (_in_units(patch),), gx, gy, patches.missing)
 
-    def steps(self, fields: Fields, window: Box, holes: Bytes) -> tuple[Floats, Floats]:
+    def steps(self, fields: Fields, window: Box) -> tuple[Floats, Floats]:
         """The window's steps, and a slope of zero, which places each midway between its pixels."""
-        values = fields.planes[0][window.within(fields.box).slices]
-        unknown = np.float32(np.nan)
+        (values,), unknown = fields.cut(window), np.float32(np.nan)
         differences = [np.diff(values, axis=axis, append=unknown) for axis in (0, 1)]
         return np.stack(differences), np.zeros(values.shape, np.float32)
 
