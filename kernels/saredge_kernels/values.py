@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from saredge_kernels.arrays import Floats
+from saredge_kernels.elementary import exp
 from saredge_kernels.jit import kernel
 
 LINEAR, INTENSITY, AMPLITUDE, DECIBEL = range(4)
@@ -23,20 +24,31 @@ def screen(
     form: int,
     zero: float,
 ) -> None:
-    """In place, v = stored × scale + offset becomes v, v² or, for decibels, ln(power).
+    """In place, v = stored × scale + offset becomes v, v² or 10^(v/10), by its form.
 
     The fill, and any v outside (low, high), becomes NaN. Unless the form is linear, a stored 0 or
     a power of 0 becomes the power `zero`.
     """
-    nothing = np.float32(np.nan)
-    lowest, highest = np.float32(low), np.float32(high)
-    blank = np.float32(np.log(zero) if form == DECIBEL else zero)
-    factor = np.float32(math.log(10) / 10 if form == DECIBEL else 1)
-    faintest = np.float32(-np.inf if form == DECIBEL else FAINTEST)
-    squared, sar = form == AMPLITUDE, form != LINEAR
+    lowest, highest, blank = np.float32(low), np.float32(high), np.float32(zero)
     for i in range(values.size):
         stored = values[i]
         value = np.float32(stored * scale + offset)
-        result = value * (value if squared else factor)
-        result = blank if sar & ((stored == 0) | (result < faintest)) else result
-        values[i] = result if (stored != fill) & (value > lowest) & (value < highest) else nothing
+        result = value * value if form == AMPLITUDE else value
+        if form == DECIBEL:
+            result = exp(value * np.float32(math.log(10) / 10))
+        if (form != LINEAR) & ((stored == 0) | (result < np.float32(FAINTEST))):
+            result = blank
+        valid = (stored != fill) & (value > lowest) & (value < highest)
+        values[i] = result if valid else np.float32(np.nan)
+
+
+@kernel
+def modulus(parts: Floats, fill: np.float32, result: Floats) -> None:
+    """√(re² + im²) of interleaved parts, and NaN where re is the fill.
+
+    NumPy's own rounds differently for strided arrays, so its bits would depend on the tiling.
+    """
+    for i in range(result.size):
+        real, imaginary = parts[2 * i], parts[2 * i + 1]
+        size = np.sqrt(real * real + imaginary * imaginary)
+        result[i] = np.float32(np.nan) if real == fill else size

@@ -9,16 +9,16 @@ import numpy as np
 from saredge_kernels.arrays import Bytes, Floats
 from saredge_kernels.jit import inline, kernel
 
-RADIUS = 6
-"""An empty square of this radius is a void. Ground that is 95% zeros has one in 6000 places."""
-RUN = 26
+RADIUS = 8
+"""An empty square of this radius is a void."""
+RUN = 28
 """The void spreads this far over empty pixels, which fills the notches of a ragged fringe."""
 REACH = RADIUS + RUN
 
 
 @kernel
-def settle_zeros(power: Floats, floor: float, run: int) -> int:
-    """In place, zeros of a void become NaN, and the rest `floor`. Returns how many the rest are.
+def settle_zeros(power: Floats, floor: float, run: int) -> None:
+    """In place, zeros of a void become NaN, and the rest `floor`.
 
     A void spreads from the centres of empty squares and from outside the array: first along rows,
     then along columns, each time by up to `run` pixels (254 at most).
@@ -26,24 +26,21 @@ def settle_zeros(power: Floats, floor: float, run: int) -> int:
     rows, columns = power.shape
     empty = np.empty((rows, columns), np.uint8)
     for y in range(rows):
+        values, flags = power[y], empty[y]
         for x in range(columns):
-            empty[y, x] = not power[y, x] > 0
+            flags[x] = not values[x] > 0
     void = _centres(empty)
     for y in range(rows):
         _spread_along(void[y], empty[y], run)
-    ranges = np.empty((rows, columns), np.uint8)
-    state = np.empty(columns, np.uint8)
-    state[:] = run + 1
+    ranges = np.empty((rows + 1, columns), np.uint8)
+    ranges[0] = run + 1
     for y in range(rows):
-        _spread_to(void[y], empty[y], state, run)
-        for x in range(columns):
-            ranges[y, x] = state[x]
-    state[:] = run + 1
-    dark = 0
+        _spread_to(void[y], empty[y], ranges[y], ranges[y + 1], run)
+    below, here = ranges[0], np.empty(columns, np.uint8)
     for y in range(rows - 1, -1, -1):
-        _spread_to(void[y], empty[y], state, run)
-        dark += _settle_row(power[y], ranges[y], state, np.float32(floor))
-    return dark
+        _spread_to(void[y], empty[y], below, here, run)
+        _settle_row(power[y], ranges[y + 1], here, np.float32(floor))
+        below, here = here, below
 
 
 @inline
@@ -63,13 +60,18 @@ def _centres(empty: Bytes) -> Bytes:
             for x in range(columns):
                 inner[x] -= 1 - leaving[x]
         if y >= 0:
-            row = centres[y]
-            for x in range(columns):
-                most = np.uint8(0)
-                for k in range(2 * RADIUS + 1):
-                    most |= filled[np.uintp(x + k)]
-                row[x] = most == 0
+            _all_zero(filled, centres[y])
     return centres
+
+
+@inline
+def _all_zero(counts: Bytes, result: Bytes) -> None:
+    """1 where a square's width of counts, from that place on, are all 0."""
+    result[:] = 1
+    for shift in range(2 * RADIUS + 1):
+        shifted = counts[shift:]
+        for x in range(result.size):
+            result[x] &= shifted[x] == 0
 
 
 @inline
@@ -87,18 +89,17 @@ def _spread_along(void: Bytes, empty: Bytes, run: int) -> None:
 
 
 @inline
-def _spread_to(void: Bytes, empty: Bytes, left: Bytes, run: int) -> None:
+def _spread_to(void: Bytes, empty: Bytes, before: Bytes, after: Bytes, run: int) -> None:
     """Carry to the next row how far the void may yet spread in each column."""
+    full = np.uint8(run + 1)
     for x in range(void.size):
-        onward = np.uint8(left[x] - (left[x] > 0)) if empty[x] else np.uint8(0)
-        left[x] = np.uint8(run + 1) if void[x] else onward
+        onward = np.uint8((before[x] - (before[x] > 0)) * empty[x])
+        after[x] = full if void[x] else onward
 
 
 @inline
-def _settle_row(power: Floats, from_above: Bytes, from_below: Bytes, floor: np.float32) -> int:
-    dark = 0
+def _settle_row(power: Floats, from_above: Bytes, from_below: Bytes, floor: np.float32) -> None:
     for x in range(power.size):
-        value, ground = power[x], (from_above[x] | from_below[x]) == 0
-        dark += (value == 0) & ground
-        power[x] = (floor if ground else np.float32(np.nan)) if value == 0 else value
-    return dark
+        value = power[x]
+        zero = np.float32(np.nan) if from_above[x] | from_below[x] else floor
+        power[x] = zero if value == 0 else value

@@ -18,14 +18,20 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike | Location)
 
 
+def lasting_name(path: Any) -> str:
+    """The name that opens the same input from any working folder."""
+    location = Location.parse(path)
+    return str(path if _is_gdal_name(path, location) else location)
+
+
 def open_sources(data: Any, choose: Choice) -> list[Source]:
     """The rasters or chosen variables of one path, URL or object."""
     if not is_path(data):
         return open_object(data).sources(choose)
     location = Location.parse(data)
+    if _is_gdal_name(data, location):
+        return _open_raster(data, choose)
     if not location.exists():
-        if isinstance(data, str) and _GDAL_NAME.match(data):
-            return _open_raster(data, choose)
         raise InputError(f"{location} does not exist")
     if location.name.lower().endswith((".zarr", ".zarr.zip")) or is_zarr(location):
         from saredge.io.stores import open_store
@@ -34,6 +40,10 @@ def open_sources(data: Any, choose: Choice) -> list[Source]:
     if location.suffix in _NETCDF_SUFFIXES:
         return open_netcdf(location).sources(choose)
     return _open_raster(location, choose)
+
+
+def _is_gdal_name(path: Any, location: Location) -> bool:
+    return isinstance(path, str) and bool(_GDAL_NAME.match(path)) and not location.exists()
 
 
 def _open_raster(name: Location | str, choose: Choice) -> list[Source]:

@@ -9,7 +9,7 @@ from posixpath import basename
 from typing import Any, cast
 
 from saredge.errors import InputError, RunError
-from saredge.io.formats import is_path, open_sources
+from saredge.io.formats import is_path, lasting_name, open_sources
 from saredge.io.grid import Grid
 from saredge.io.labelled import is_lazy
 from saredge.io.masks import open_mask, own_areas
@@ -32,11 +32,17 @@ class Image:
 
     scene: Scene
     grid: Grid
-    paths: tuple[str, ...]
-    """Everything that is read: the inputs first, then a VRT's sources and the mask."""
+    inputs: tuple[str, ...]
+    """The paths that would open it again: none if any input is an object in memory."""
     notes: tuple[str, ...]
     """How it is read, in lines for the user."""
     files: tuple[Location, ...]
+    """What holds the pixels, with a VRT's sources and the mask."""
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """Everything that is read."""
+        return tuple(dict.fromkeys([*self.inputs, *map(str, self.files)]))
 
     @property
     def lazy(self) -> bool:
@@ -82,9 +88,8 @@ def open_image(inputs: Any, settings: InputSettings | None = None) -> Image:
         if any(file.remote for file in files):
             raise
         raise InputError(str(error)) from None
-    named = [Location.parse(item) for item in items if is_path(item)]
-    paths = tuple(dict.fromkeys(map(str, [*named, *files])))
-    return Image(Scene(bands), grid, paths, (*notes, *_describe(bands, units)), files)
+    named = tuple(map(lasting_name, items)) if all(map(is_path, items)) else ()
+    return Image(Scene(bands), grid, named, (*notes, *_describe(bands, units)), files)
 
 
 def _common_grid(sources: Sequence[Source]) -> Grid:

@@ -9,7 +9,7 @@ import numpy as np
 from saredge.geometry import Box
 from saredge.scene import Raw
 from saredge_kernels.arrays import Flags, Floats
-from saredge_kernels.values import AMPLITUDE, DECIBEL, FAINTEST, INTENSITY, LINEAR, screen
+from saredge_kernels.values import AMPLITUDE, DECIBEL, FAINTEST, INTENSITY, LINEAR, modulus, screen
 from saredge_kernels.zeros import REACH, RUN, settle_zeros
 
 BRIGHTEST = 1e30
@@ -67,7 +67,7 @@ class Decoder:
         for fill in others:
             values[values == fill] = np.nan
         screen(values.ravel(), first, self.scale, self.offset, *_FORMS[self.units], zero)
-        return np.exp(values, out=values) if self.units == "db" else values
+        return values
 
     def _convert(self, raw: Raw) -> Floats:
         if self.floor is None:
@@ -96,10 +96,8 @@ def as_floats(raw: Raw, fills: tuple[float, ...]) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
         if raw.dtype.kind != "c":
             return raw.astype(np.float32, order="C")
-        # np.abs rounds differently for strided arrays, so its bits would depend on the tiling.
-        real, imaginary = (part.astype(np.float32, order="C") for part in (raw.real, raw.imag))
-        for fill in filter(None, fills):
-            real[real == np.float32(fill)] = np.nan
-        real *= real
-        real += np.square(imaginary, out=imaginary)
-        return np.sqrt(real, out=real)
+        parts = np.require(raw, np.complex64, "CW").view(np.float32)
+        fill = np.float32(next(filter(None, fills), np.nan))
+    result = np.empty(raw.shape, np.float32)
+    modulus(parts.ravel(), fill, result.ravel())
+    return result

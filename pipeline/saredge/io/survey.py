@@ -13,6 +13,7 @@ from saredge.io.source import Plane
 from saredge.io.units import Looks
 from saredge.sampling import ENOUGH_PIXELS, WINDOW, windows
 from saredge.scene import Kept, Pixels, Raw
+from saredge_kernels.arrays import Floats
 from saredge_kernels.zeros import settle_zeros
 
 _BATCH = ENOUGH_PIXELS // WINDOW**2
@@ -35,35 +36,37 @@ class Survey:
     """The spread of a band's values, and what its zeros are."""
 
     looks: Looks
-    dark_zeros: bool
-    """Whether zeros lie scattered, or may: coarse values clip where no sample fell."""
-    faint: Raw
-    """The stored value that all but one in a thousand of those above 0 exceed, if there is any."""
+    faint: float | None
+    """A stored value typical of dark ground, if zeros may be such ground."""
 
     @classmethod
     def of(cls, plane: Plane, samples: Kept) -> "Survey":
         found, kind = list(samples.values()), plane.pixels.dtype
         looks = Looks.of(plane, found)
-        coarse = kind.itemsize == 1 or (looks.decibels and (looks.counts or kind.kind == "i"))
-        if 0 in plane.fills or not found or not (coarse or any(map(_has_dark_zeros, found))):
-            return cls(looks, False, np.empty((1, 0)))
-        values = (as_floats(raw, plane.fills) for raw in found)
-        above = np.concatenate([v[(v > 0) & ~np.isin(v, plane.fills)] for v in values])
-        faint = [np.quantile(above, 0.001, method="lower")] if above.size else []
-        return cls(looks, True, np.array([faint]))
+        if 0 in plane.fills or not found:
+            return cls(looks, None)
+        with_zeros = islice((raw for raw in found if not raw.all()), _BATCH)
+        beside = [_beside_dark_zeros(_sizes(plane, raw)) for raw in with_zeros]
+        if any(map(len, beside)):
+            return cls(looks, float(np.quantile(np.concatenate(beside), 0.25, method="lower")))
+        # Coarse values may be clipped where no sample fell.
+        if kind.itemsize == 1 or (looks.decibels and (looks.counts or kind.kind == "i")):
+            return cls(looks, 1.0)
+        return cls(looks, None)
 
     def floor(self, decoder: Decoder) -> float | None:
         """The power of a zero that is dark ground, or None if every zero is nodata.
 
-        None is quicker, and suits a fringe of any shape.
+        None is quicker, and suits a fringe of any shape. In the dark water of an 8-bit scene, this
+        floor gave half the false edges of one at the least value that can be stored.
         """
-        if not self.dark_zeros or decoder.units == "linear":
+        if self.faint is None or decoder.units == "linear":
             return None
         if decoder.units == "db":
             return float(10 ** (decoder.offset / 10))
         if decoder.offset > 0:
             return decoder.offset ** (1 if decoder.units == "intensity" else 2)
-        powers = decoder.power(self.faint, np.nan)
+        powers = decoder.power(np.array([[self.faint]]), np.nan)
         return float(powers.item()) / 2 if (powers > 0).any() else None
 
 
@@ -88,6 +91,17 @@ def _count_measured(plane: Plane, raw: Raw) -> int:
     return int(np.count_nonzero(measured))
 
 
-def _has_dark_zeros(raw: Raw) -> bool:
-    """The void may spread far here, so that no fringe passes for dark ground."""
-    return not raw.all() and settle_zeros(np.abs(as_floats(raw, ())), 1.0, _LONGEST_RUN) > 0
+def _sizes(plane: Plane, raw: Raw) -> Floats:
+    values = as_floats(raw, plane.fills)
+    with np.errstate(over="ignore"):
+        values[np.isin(values, np.array(plane.fills, np.float32))] = np.nan
+    return np.abs(values, out=values)
+
+
+def _beside_dark_zeros(sizes: Floats) -> Floats:
+    """The neighbours of zeros that lie alone: a fringe or a hole has no such zeros."""
+    settle_zeros(sizes, -1.0, _LONGEST_RUN)
+    around = np.stack([sizes[1:-1, :-2], sizes[1:-1, 2:], sizes[:-2, 1:-1], sizes[2:, 1:-1]])
+    alone = (sizes[1:-1, 1:-1] < 0) & ((around > 0).sum(axis=0) >= 3)
+    beside: Floats = around[alone & (around > 0)]
+    return beside
