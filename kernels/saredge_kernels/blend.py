@@ -1,40 +1,91 @@
 """Gradients at two scales, blended so that a strong edge does not hide its weak neighbours.
 
-With f the fine gradient and K a wide window:   G = (a + b·(1 − ω))·f + K∗(ω·f)
+With f the fine gradient over its noise, and P and K a narrow and a wide window:
+
+    G = (base + lift·(1 − ω))·f + coarse·K∗(ω·f)        ω = 1/(1 + (P∗|f|²/knee)³)
 
 ω is near 1 on flat ground and falls to 0 where f is strong. So strong edges keep the fine scale's
 position and stay out of the coarse scale, which can then follow a weak edge up to a junction.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from saredge_kernels.arrays import Floats
+from saredge_kernels.filters import filter_row
 from saredge_kernels.jit import inline, kernel
 
 f32 = np.float32
 
+SPACING = 2
+"""f is smooth already, so P and K need only every other tap."""
+
+
+class Blend(NamedTuple):
+    """The constants of the formula. Pairs are for x and y."""
+
+    fine: tuple[float, float]
+    """What turns the surface's central differences into f."""
+    pooling: Floats
+    wide: Floats
+    knee: float
+    base: float
+    lift: float
+    coarse: tuple[float, float]
+
 
 @kernel
-def differentiate(
-    surface: Floats, across: float, down: float, trust: Floats, gx: Floats, gy: Floats
-) -> None:
-    """Central differences, each times its axis's factor and the pixel's trust.
+def blend_gradients(surface: Floats, trust: Floats, blend: Blend, size: Floats) -> None:
+    """Put |G| in `size`, Gx in place of `trust`, and Gy in place of `surface`.
 
-    `trust` is replaced by the squared length of the result. NaN gives 0.
+    Rows stream through rings that stay in the cache: whole-array passes took twice as long.
     """
     rows, columns = surface.shape
-    padded = np.empty(columns + 2, np.float32)
-    for i in range(rows):
-        north, here, south = surface[max(i - 1, 0)], surface[i], surface[min(i + 1, rows - 1)]
-        x, y, t = gx[i], gy[i], trust[i]
-        for j in range(columns):
-            padded[j + 1] = here[j]
-        padded[0], padded[-1] = here[0], here[-1]
-        for j in range(columns):
-            x[j] = _number(t[j] * f32(across) * (padded[j + 2] - padded[j]))
-        for j in range(columns):
-            y[j] = _number(t[j] * f32(down) * (south[j] - north[j]))
-            t[j] = x[j] * x[j] + y[j] * y[j]
+    near, far = blend.pooling.size // 2 * SPACING, blend.wide.size // 2 * SPACING
+    early = max(near, 1)  # row i of the surface is last read for row i + 1
+    stride = columns + 16
+    fine = np.empty((3, early + near + 1, stride), np.float32)
+    weak = np.empty((2, 2 * far + 1, stride), np.float32)
+    padded = np.empty(columns + 2 * (near + far + 1), np.float32)
+    line = np.empty(columns, np.float32)
+    spacing, repeat = np.intp(SPACING), np.bool_(False)
+    for i in range(rows + early + far):
+        if i < rows:
+            n = i % fine.shape[1]
+            _differentiate(surface, i, trust[i], blend.fine, padded, fine[0, n], fine[1, n])
+            _square(fine[0, n], fine[1, n], fine[2, n, :columns])
+        k = i - early
+        if 0 <= k < rows:
+            filter_row(
+                fine[2], k, rows, blend.pooling, blend.pooling, spacing, repeat, padded, line
+            )
+            _calm(line, f32(1 / blend.knee))
+            n, m = k % fine.shape[1], k % weak.shape[1]
+            _split(line, fine[0, n], blend, weak[0, m], trust[k])
+            _split(line, fine[1, n], blend, weak[1, m], surface[k])
+        k -= far
+        if k >= 0:
+            filter_row(weak[0], k, rows, blend.wide, blend.wide, spacing, repeat, padded, line)
+            filter_row(weak[1], k, rows, blend.wide, blend.wide, spacing, repeat, padded, size[k])
+            _join(line, size[k], blend.coarse, trust[k], surface[k])
+
+
+@inline
+def _differentiate(
+    surface: Floats, i: int, trust: Floats, factors: tuple[float, float],
+    padded: Floats, x: Floats, y: Floats,
+) -> None:  # fmt: skip
+    """Central differences, times each axis's factor and the pixel's trust. NaN gives 0."""
+    rows, columns = surface.shape
+    north, here, south = surface[max(i - 1, 0)], surface[i], surface[min(i + 1, rows - 1)]
+    across, down = f32(factors[0]), f32(factors[1])
+    for j in range(columns):
+        padded[j + 1] = here[j]
+        y[j] = _number(trust[j] * down * (south[j] - north[j]))
+    padded[0], padded[columns + 1] = here[0], here[-1]
+    for j in range(columns):
+        x[j] = _number(trust[j] * across * (padded[j + 2] - padded[j]))
 
 
 @inline
@@ -42,36 +93,33 @@ def _number(x: f32) -> f32:
     return x if x == x else f32(0)
 
 
-@kernel
-def split(
-    energy: Floats, knee: float, a: float, b: float, gx: Floats, gy: Floats, wx: Floats, wy: Floats
+@inline
+def _square(x: Floats, y: Floats, out: Floats) -> None:
+    for j in range(out.size):
+        out[j] = x[j] * x[j] + y[j] * y[j]
+
+
+@inline
+def _calm(energy: Floats, per_knee: f32) -> None:
+    for j in range(energy.size):
+        busy = energy[j] * per_knee
+        energy[j] = f32(1) / (f32(1) + busy * busy * busy)
+
+
+@inline
+def _split(calm: Floats, fine: Floats, blend: Blend, weak: Floats, strong: Floats) -> None:
+    most, lift = f32(blend.base + blend.lift), f32(blend.lift)
+    for j in range(calm.size):
+        weak[j] = calm[j] * fine[j]
+        strong[j] = (most - lift * calm[j]) * fine[j]
+
+
+@inline
+def _join(
+    wide_x: Floats, wide_y: Floats, coarse: tuple[float, float], x: Floats, y: Floats
 ) -> None:
-    """Put ω·f in w, and (a + b·(1 − ω))·f in place of f, with ω = 1/(1 + (energy/knee)³)."""
-    for i in range(energy.shape[0]):
-        e, x, y, u, v = energy[i], gx[i], gy[i], wx[i], wy[i]
-        for j in range(e.size):
-            busy = e[j] * f32(1 / knee)
-            e[j] = f32(1) / (f32(1) + busy * busy * busy)
-        for j in range(e.size):
-            u[j] = e[j] * x[j]
-            x[j] *= f32(a + b) - f32(b) * e[j]
-        for j in range(e.size):
-            v[j] = e[j] * y[j]
-            y[j] *= f32(a + b) - f32(b) * e[j]
-
-
-@kernel
-def add_scaled(field: Floats, other: Floats, factor: float) -> None:
-    """field += factor·other."""
-    for i in range(field.shape[0]):
-        a, b = field[i], other[i]
-        for j in range(a.size):
-            a[j] += f32(factor) * b[j]
-
-
-@kernel
-def length(gx: Floats, gy: Floats, out: Floats) -> None:
-    for i in range(gx.shape[0]):
-        x, y, size = gx[i], gy[i], out[i]
-        for j in range(x.size):
-            size[j] = np.sqrt(x[j] * x[j] + y[j] * y[j])
+    """Add the coarse scale to x and y, and put their length in place of `wide_y`."""
+    across, down = f32(coarse[0]), f32(coarse[1])
+    for j in range(x.size):
+        gx, gy = x[j] + across * wide_x[j], y[j] + down * wide_y[j]
+        x[j], y[j], wide_y[j] = gx, gy, np.sqrt(gx * gx + gy * gy)

@@ -146,53 +146,67 @@ def scale_rim(field: Floats, rows: Floats, columns: Floats) -> None:
                 field[i, j] *= columns[j]
 
 
-def correlate(
-    image: Floats, down: Floats, across: Floats, mean: bool, out: Floats | None = None
-) -> Floats:
+def correlate(image: Floats, down: Floats, across: Floats, mean: bool) -> Floats:
     """Σ down[k]·across[l]·image[i + k, j + l], with taps of odd length counted from their middle.
 
     With `mean`, taps that sum to 1 give the weighted mean of the pixels inside the array.
-    Otherwise the array's outermost pixels repeat. `out` may not be the image.
+    Otherwise the array's outermost pixels repeat.
     """
     # NumPy asks for huge pages and Numba does not: faults took as long as the filter.
-    out = np.empty(image.shape, np.float32) if out is None else out
-    correlate_into(image, down, across, mean, out)
+    out = np.empty(image.shape, np.float32)
+    _correlate(image, down, across, mean, out)
     return out
 
 
 @kernel
-def correlate_into(image: Floats, down: Floats, across: Floats, mean: bool, out: Floats) -> None:
+def _correlate(image: Floats, down: Floats, across: Floats, mean: bool, out: Floats) -> None:
     rows, columns = image.shape
-    above, before = down.size // 2, across.size // 2
-    padded = np.zeros(columns + 2 * before, np.float32)
-    middle = padded[before : before + columns]
+    rim = min(across.size // 2, columns)
+    padded = np.empty(columns + across.size, np.float32)
     row_cover, column_cover = coverage(down, rows), coverage(across, columns)
     for i in range(rows):
-        for k in range(0, down.size, 4):
-            r = i + k - above
-            a, wa = _row_tap(image, r, down, k, mean)
-            b, wb = _row_tap(image, r + 1, down, k + 1, mean)
-            c, wc = _row_tap(image, r + 2, down, k + 2, mean)
-            d, wd = _row_tap(image, r + 3, down, k + 3, mean)
-            _accumulate(middle, k > 0, a, b, c, d, wa, wb, wc, wd)
-        if not mean:
-            padded[:before] = middle[0]
-            padded[before + columns :] = middle[-1]
-        elif row_cover[i] != 1:
-            for j in range(columns):
-                middle[j] /= row_cover[i]
         row = out[i]
-        for k in range(0, across.size, 4):
-            a, wa = _column_tap(padded, across, k)
-            b, wb = _column_tap(padded, across, k + 1)
-            c, wc = _column_tap(padded, across, k + 2)
-            d, wd = _column_tap(padded, across, k + 3)
-            _accumulate(row, k > 0, a, b, c, d, wa, wb, wc, wd)
-        if mean:
-            for j in range(min(before, columns)):
-                row[j] /= column_cover[j]
-            for j in range(max(columns - before, before), columns):
-                row[j] /= column_cover[j]
+        filter_row(image, i, rows, down, across, np.intp(1), not mean, padded, row)
+        if not mean:
+            continue
+        for j in range(rim):
+            row[j] /= column_cover[j]
+        for j in range(max(columns - rim, rim), columns):
+            row[j] /= column_cover[j]
+        if row_cover[i] != 1:
+            for j in range(columns):
+                row[j] /= row_cover[i]
+
+
+@kernel
+def filter_row(
+    source: Floats, i: int, rows: int, down: Floats, across: Floats,
+    spacing: int, repeat: bool, padded: Floats, out: Floats,
+) -> None:  # fmt: skip
+    """Row i of a separable filter whose taps lie `spacing` apart. `padded` is scratch space.
+
+    `source` holds an image of `rows` rows, or a ring of its latest rows. Beyond the border the
+    outermost pixels `repeat`, or else count as 0.
+    """
+    before = across.size // 2 * spacing
+    middle = padded[before : before + out.size]
+    for k in range(0, down.size, 5):
+        a, wa = _row_tap(source, i, rows, down, k, spacing, repeat)
+        b, wb = _row_tap(source, i, rows, down, k + 1, spacing, repeat)
+        c, wc = _row_tap(source, i, rows, down, k + 2, spacing, repeat)
+        d, wd = _row_tap(source, i, rows, down, k + 3, spacing, repeat)
+        e, we = _row_tap(source, i, rows, down, k + 4, spacing, repeat)
+        _accumulate(middle, k > 0, a, b, c, d, e, (wa, wb, wc, wd, we))
+    for j in range(before):
+        padded[j] = middle[0] if repeat else 0
+        padded[before + out.size + j] = middle[-1] if repeat else 0
+    for k in range(0, across.size, 5):
+        a, wa = _column_tap(padded, across, k, spacing)
+        b, wb = _column_tap(padded, across, k + 1, spacing)
+        c, wc = _column_tap(padded, across, k + 2, spacing)
+        d, wd = _column_tap(padded, across, k + 3, spacing)
+        e, we = _column_tap(padded, across, k + 4, spacing)
+        _accumulate(out, k > 0, a, b, c, d, e, (wa, wb, wc, wd, we))
 
 
 @kernel
@@ -208,27 +222,31 @@ def coverage(taps: Floats, size: int) -> Floats:
 
 
 @inline
-def _row_tap(image: Floats, row: int, taps: Floats, k: int, mean: bool) -> tuple[Floats, f32]:
-    if k >= taps.size:
-        row -= k - taps.size + 1
-    nearest = min(max(row, 0), image.shape[0] - 1)
-    return image[nearest], f32(0) if k >= taps.size or (mean and nearest != row) else taps[k]
+def _row_tap(
+    source: Floats, i: int, rows: int, taps: Floats, k: int, spacing: int, repeat: bool
+) -> tuple[Floats, f32]:
+    last = min(k, taps.size - 1)
+    row = i + (last - taps.size // 2) * spacing
+    nearest = min(max(row, 0), rows - 1)
+    counts = k == last and (repeat or nearest == row)
+    return source[nearest % source.shape[0]], taps[last] if counts else f32(0)
 
 
 @inline
-def _column_tap(padded: Floats, taps: Floats, k: int) -> tuple[Floats, f32]:
-    return padded[min(k, taps.size - 1) :], taps[k] if k < taps.size else f32(0)
+def _column_tap(padded: Floats, taps: Floats, k: int, spacing: int) -> tuple[Floats, f32]:
+    last = min(k, taps.size - 1)
+    return padded[last * spacing :], taps[last] if k == last else f32(0)
 
 
 @inline
 def _accumulate(
-    out: Floats, add: bool, a: Floats, b: Floats, c: Floats, d: Floats,
-    wa: f32, wb: f32, wc: f32, wd: f32,
+    out: Floats, add: bool, a: Floats, b: Floats, c: Floats, d: Floats, e: Floats,
+    w: tuple[f32, f32, f32, f32, f32],
 ) -> None:  # fmt: skip
-    """Four taps to a pass: one at a time is bound by the stores."""
+    """Five taps to a pass: one at a time is bound by the stores."""
     if add:
         for j in range(out.size):
-            out[j] = out[j] + wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
+            out[j] = out[j] + w[0] * a[j] + w[1] * b[j] + w[2] * c[j] + w[3] * d[j] + w[4] * e[j]
     else:
         for j in range(out.size):
-            out[j] = wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
+            out[j] = w[0] * a[j] + w[1] * b[j] + w[2] * c[j] + w[3] * d[j] + w[4] * e[j]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from saredge_kernels.arrays import Bytes, Floats, Ints
 from saredge_kernels.elementary import larger
@@ -51,7 +52,8 @@ def find_ridges(
     lines = np.empty((3, step * response.shape[1] + 2), np.float32)
     scratch = np.empty(response.shape[1] + 4, np.float32)
     level = np.empty(step * response.shape[1], np.uint8)
-    peaks = np.empty(width, np.uint8)
+    flags = np.zeros(-(-width // 32) * 32, np.uint8)
+    peaks, words = flags[:width], flags.view(np.uint64)
     for i in range(top - 1, top + 1):
         _fetch(response, i, step, scratch, lines[i % 3])
     count = 0
@@ -66,10 +68,7 @@ def find_ridges(
             holes = missing[i - top]
             for j in range(width):
                 peaks[j] &= ~holes[j]
-        first = count
-        for j in range(width):
-            columns[np.uintp(count)] = j
-            count += peaks[j]
+        first, count = count, count + _list_flags(words, columns[count:])
         _describe(above, here, below, row_x, row_y, left, step, columns[first:count], found, first)
         starts[i - top + 1] = count
     columns = columns[:count]
@@ -132,6 +131,22 @@ def _mark_peaks(
         # Without the last test, rounding makes peaks on a noise-free ramp.
         peak = (middle > larger(before, low)) & (middle >= after)
         peaks[j] = peak & (before + after < f32(1.9999) * middle)
+
+
+@inline
+def _list_flags(words: NDArray[np.uint64], out: Ints) -> int:
+    """List the places of the bytes that hold 1, 32 at a time. A step for each took twice as long."""
+    count, squeeze, low = 0, np.uint64(0x0102040810204080), np.uint64(56)
+    for w in range(words.size // 4):
+        mask = np.int64(0)
+        for k in range(4):
+            mask |= np.int64((words[4 * w + k] * squeeze) >> low) << (8 * k)
+        while mask:
+            bit = (f32(mask & -mask).view(np.int32) >> 23) - 127
+            out[np.uintp(count)] = 32 * w + bit
+            count += 1
+            mask &= mask - 1
+    return count
 
 
 @inline

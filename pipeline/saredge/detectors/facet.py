@@ -1,4 +1,7 @@
-"""The default evidence for SAR: the gradients of Gaussian-weighted facets of the log image."""
+"""The default evidence for SAR: the gradients of Gaussian-weighted facets of the log image.
+
+The constants were chosen on the project's simulated scenes, plain and cluttered.
+"""
 
 import math
 from collections.abc import Mapping
@@ -14,71 +17,93 @@ from saredge.geometry import Box
 from saredge.sampling import Samples
 from saredge.scene import Tile
 from saredge.settings import Settings
-from saredge_kernels import blend, filters, ridges
+from saredge_kernels import filters, ridges
 from saredge_kernels.arrays import Floats
+from saredge_kernels.blend import SPACING, Blend, blend_gradients
 
-FINE, POOLING, FURTHER = 2.6, 3.4, 6.3
-KNEE, BASE, LIFT = 9.0, 0.22, 1.4
-NEUTRAL, SLOPE, LOW = 3.35, 0.68, 2.7
-DECISION = Decision(0.02, 3.6, 0.2)
+_FINE, _POOLING, _WIDE = 2.4, 2.9, 5.8
+"""Standard deviations of the three windows, in the image's pixels."""
+_KNEE, _BASE, _LIFT = 8.0, 0.2, 1.5
+"""See `saredge_kernels.blend`."""
+_NEUTRAL, _SLOPE = 3.2, 0.65
+"""ln Λ = slope·(|G| − neutral), with G over its noise."""
+_WEAKEST = 2.6
+"""Candidates with a lower |G| cost time and bridged no more gaps."""
+_DECISION = Decision(prior=0.02, offset=3.6, lone_offset=0.2)
+
 _DIFFERENCE = np.array([-1, 0, 1], np.float32)
+_ONE = np.array([1], np.float32)
 
 
 def build(settings: Settings, samples: Samples) -> "FacetEvidence":
-    scale = settings.scale or FINE
+    """Two blended scales, or the one that the user gave."""
+    scale = settings.scale or _FINE
     step = 2 if scale >= 1.6 else 1
     spent = step**2 / 3 + (filters.HALVING_VARIANCE if step == 2 else 0)
     fine = filters.gaussian(math.sqrt(max(scale**2 - spent, 0)) / step)
-    wider = () if settings.scale else (filters.gaussian(POOLING / 2), filters.gaussian(FURTHER / 2))
-    return FacetEvidence(Bands.measure(samples, step, settings.looks), fine, wider)
+    bands = Bands.measure(samples, step, settings.looks)
+    return FacetEvidence(bands, fine, blended=settings.scale is None)
 
 
 @dataclass(frozen=True)
 class FacetEvidence:
+    """Ridges of the gradient, with a likelihood ratio that rises with their height."""
+
     bands: Bands
     fine: Floats
-    wider: tuple[Floats, ...]
-    bytes_per_pixel = 24
-
-    @property
-    def decision(self) -> Decision:
-        return DECISION
+    blended: bool
+    decision = _DECISION
 
     @property
     def reach(self) -> int:
         surface = self.bands.surfaces[0]
         first = max(LEVEL_REACH, surface.step * (self.fine.size // 2 + 1))
-        later = surface.step * sum(taps.size // 2 for taps in self.wider)
+        later = surface.step * SPACING * sum(taps.size // 2 for taps in self._windows)
         return surface.reach + first + later + ridges.reach(surface.step)
+
+    @property
+    def bytes_per_pixel(self) -> int:
+        planes = 7 if len(self.bands.surfaces) == 1 else 16
+        return 10 + 4 * planes // self.bands.surfaces[0].step ** 2
 
     @property
     def calibration(self) -> Mapping[str, Any]:
         return self.bands.calibration
 
     def candidates(self, tile: Tile, window: Box) -> Candidates:
-        found = self.bands.thin(tile, window, self.respond, LOW)
-        found.ridges.value[:] = (found.ridges.value - np.float32(NEUTRAL)) * np.float32(SLOPE)
+        found = self.bands.thin(tile, window, self.respond, _WEAKEST)
+        found.ridges.value[:] -= np.float32(_NEUTRAL)
+        found.ridges.value[:] *= np.float32(_SLOPE)
         return found
 
     def respond(self, patch: Patch) -> Response:
-        (smooth,), size = patch.smoothed(self.fine), patch.trust(self.fine)
-        gx, gy = np.empty_like(size), np.empty_like(size)
-        across, down = _deviations(patch.surface, self.fine)
-        blend.differentiate(smooth, 1 / across, 1 / down, size, gx, gy)
-        if self.wider:
-            pooling, further = self.wider
-            energy = filters.correlate(size, pooling, pooling, True, smooth)
-            weak = size, np.empty_like(size)
-            blend.split(energy, KNEE, BASE / 1.136, LIFT / 1.136, gx, gy, *weak)
-            coarse = _deviations(patch.surface, np.convolve(self.fine, further))
-            for g, w, before, after in zip((gx, gy), weak, (across, down), coarse):
-                filters.correlate(w, further, further, True, smooth)
-                filters.scale_rim(smooth, *(np.sqrt(filters.coverage(further, n)) for n in w.shape))
-                blend.add_scaled(g, smooth, before / after / 1.136)
-        blend.length(gx, gy, size)
-        return Response(size, gx, gy)
+        """One band's gradient over its noise."""
+        (smooth,), trust = patch.smoothed(self.fine), patch.trust(self.fine)
+        size = np.empty_like(smooth)
+        blend_gradients(smooth, trust, self._blend(patch.surface), size)
+        return Response(size, trust, smooth)
+
+    @property
+    def _windows(self) -> tuple[Floats, Floats]:
+        if not self.blended:
+            return _ONE, _ONE
+        return filters.gaussian(_POOLING / 2 / SPACING), filters.gaussian(_WIDE / 2 / SPACING)
+
+    def _blend(self, surface: Surface) -> Blend:
+        fx, fy = _gradient_noise(surface, self.fine)
+        pooling, wide = self._windows
+        if not self.blended:
+            return Blend((1 / fx, 1 / fy), pooling, wide, _KNEE, 1.0, 0.0, (0.0, 0.0))
+        spaced = np.zeros(SPACING * (wide.size - 1) + 1, np.float32)
+        spaced[::SPACING] = wide
+        cx, cy = _gradient_noise(surface, np.convolve(self.fine, spaced))
+        # The two scales' noise has a correlation of about ½.
+        unit = 1 / math.sqrt(1 + _BASE + _BASE**2)
+        coarse = unit * fx / cx, unit * fy / cy
+        return Blend((1 / fx, 1 / fy), pooling, wide, _KNEE, unit * _BASE, unit * _LIFT, coarse)
 
 
-def _deviations(surface: Surface, taps: Floats) -> tuple[float, float]:
+def _gradient_noise(surface: Surface, taps: Floats) -> tuple[float, float]:
+    """The noise of the central differences across and down, after smoothing."""
     slope = np.convolve(taps, _DIFFERENCE)
     return surface.deviation(taps, slope), surface.deviation(slope, taps)

@@ -25,6 +25,11 @@ class Axis:
         """Between neighbours."""
         return self.covariance[1] / self.covariance[0]
 
+    @property
+    def total(self) -> float:
+        """The sum over all lags, which is what a wide window sees."""
+        return 2 * sum(self.covariance) - self.covariance[0]
+
     def gain(self, taps: Floats | Doubles) -> float:
         """The variance after a filter."""
         overlap = np.correlate(taps, taps, "full")[taps.size - 1 :][: len(self.covariance)]

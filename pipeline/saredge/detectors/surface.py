@@ -15,12 +15,15 @@ from saredge_kernels import filters
 from saredge_kernels.arrays import Floats
 from saredge_kernels.noise import POOL_RADIUS, mean_squares, pool, spread
 
+WHITE = Axis()
 BLOCK = 16
 """The side, in the image's pixels, of the blocks on which the noise level may vary."""
 _LONGEST_LAG = 4
 LEVEL_REACH = BLOCK * (POOL_RADIUS + 1) + BLOCK // 2 + _LONGEST_LAG
 """A pixel's noise level comes from the two nearest blocks, their pools, and pairs out of those."""
 
+_TEXTURE = 1 / 25
+"""Real ground is never flat. Beside the speckle, it counts as white noise of 25 looks."""
 _LEAST_LEVEL = 0.02
 """Where an image is clipped or filled, its noise counts as this share of the scene's variance."""
 
@@ -34,8 +37,8 @@ class Surface:
     linear: bool
     gain: float = 1.0
     """A power of two that brings the band near 1, so that brightness cannot change rounding."""
-    down: Axis = Axis()
-    across: Axis = Axis()
+    down: Axis = WHITE
+    across: Axis = WHITE
     variance: float = 1.0
     """Of the noise in one of the image's own pixels, over the scene: 1/looks for speckle."""
     local: bool = True
@@ -59,6 +62,12 @@ class Surface:
     def deviation(self, down: Floats, across: Floats) -> float:
         """The standard deviation of the scene's noise after a separable filter of the surface."""
         return math.sqrt(self.variance * self.down.gain(down) * self.across.gain(across))
+
+    @property
+    def texture(self) -> float:
+        """The ground's own variance under a wide window, over the scene's noise's."""
+        noise = self.variance * self.down.total * self.across.total * self.step**2
+        return 0.0 if self.linear else _TEXTURE / noise
 
     @cached_property
     def probe(self) -> tuple[int, int, float]:
@@ -122,11 +131,10 @@ class Patch:
         return squares / np.float32(unit)
 
     def levels(self) -> Floats:
-        """The noise variance round each block, over the scene's."""
+        """The variance of noise and texture round each block, over that of the scene's noise."""
         blocks = self.variances() / np.float32(self.surface.variance)
-        if not self.surface.local:
-            return np.ones_like(blocks)
-        return np.maximum(pool(blocks, 1.0), np.float32(_LEAST_LEVEL))
+        levels = pool(blocks, 1.0) if self.surface.local else np.ones_like(blocks)
+        return np.maximum(levels + np.float32(self.surface.texture), np.float32(_LEAST_LEVEL))
 
     def trust(self, taps: Floats) -> Floats:
         """For each pixel, what turns a filter's response over the scene's noise into its own.
