@@ -58,11 +58,11 @@ def skeleton(mask: np.ndarray) -> tuple[Longs, Longs, Bytes]:
     return rows - 1, columns - 1, _neighbourhoods(flat, pixels, around)
 
 
-def thinned(mask: np.ndarray) -> np.ndarray:
-    """The mask peeled until nothing changes, with no pruning."""
+def thinned(mask: np.ndarray, peels: int | None = None) -> np.ndarray:
+    """The mask peeled until nothing changes, or at most `peels` times, with no pruning."""
     padded = np.ascontiguousarray(np.pad(mask, 1))
     flat, around = padded.ravel().view(np.uint8), steps(padded.shape[1])
-    _thin(flat, np.flatnonzero(padded), around, mask.size)
+    _thin(flat, np.flatnonzero(padded), around, peels or 2 * mask.size)
     return padded[1:-1, 1:-1]
 
 

@@ -12,6 +12,7 @@ from saredge.errors import InputError, RunError
 from saredge.version import __version__
 
 _HOMES = {
+    "evaluate": "saredge.evaluation.job",
     "lines": "saredge.vector",
     "plot": "saredge.plotting",
     "Settings": "saredge.settings",

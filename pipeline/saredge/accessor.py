@@ -1,8 +1,11 @@
 """The `.saredge` accessor of xarray objects."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import xarray as xr
+
+if TYPE_CHECKING:
+    from saredge.evaluation.report import Evaluation
 
 
 @xr.register_dataarray_accessor("saredge")  # type: ignore[no-untyped-call]
@@ -18,3 +21,9 @@ class Accessor:
         from saredge.api import detect
 
         return detect(self._data, **settings)
+
+    def evaluate(self, image: Any = None, truth: Any = None, **settings: Any) -> "Evaluation":
+        """Say how good this edge map is: see `saredge.evaluate`."""
+        from saredge.evaluation.job import evaluate
+
+        return evaluate(self._data, image, truth, **settings)

@@ -9,4 +9,8 @@ from saredge.settings import Settings
 
 def calibrate(scene: Scene, settings: Settings) -> Detector:
     """The detector that the settings name, calibrated on the scene's sample windows."""
+    if settings.tune:
+        from saredge.tuning import tune
+
+        return tune(settings, scene)
     return detectors.build(settings, Samples(scene))

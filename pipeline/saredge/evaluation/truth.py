@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from saredge.geometry import Box
+from saredge.settings.evaluation import BORDER, TOLERANCE
+from saredge_kernels.arrays import Flags
 from saredge_kernels.codes import NODATA
 from saredge_kernels.matching import Matching
 from saredge_kernels.skeleton import thinned
-
-TOLERANCE = 2.0
-BORDER = 8
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,17 @@ def match(
 
     Each map is boolean, or an `edges` layer: 1 edge, 0 no edge, 255 or NaN nodata.
     """
-    inner = tuple(slice(border, max(size - border, 0)) for size in found.shape)
-    ours, theirs = (thinned((m > 0) & (m != NODATA))[inner] for m in (found, true))
+    ours, theirs = comparable(found, true, Box(0, 0, *found.shape), border)
     counts = int(np.count_nonzero(ours)), int(np.count_nonzero(theirs))
     return Matches(Matching(theirs, tolerance).add(ours), *counts)
+
+
+def comparable(
+    found: NDArray[Any], true: NDArray[Any], image: Box, border: int
+) -> tuple[Flags, Flags]:
+    """Both maps thinned, less the nodata of either and the border of the image round them."""
+    rows, columns = np.ogrid[: found.shape[0], : found.shape[1]]
+    kept = (rows >= image.top + border) & (rows < image.bottom - border)
+    kept = kept & ((columns >= image.left + border) & (columns < image.right - border))
+    kept &= (found < NODATA) & (true < NODATA)
+    return thinned(found == 1) & kept, thinned(true == 1) & kept

@@ -1,0 +1,268 @@
+"""Haralick and Lee's edge evaluator, for a list of edge pixels.
+
+A map is a flat array of bytes with a margin of `UNKNOWN`: an edge pixel holds its direction code.
+A heading is one of the eight steps, numbered anticlockwise from the right. Each pixel has two
+half paths, which leave it along the edge: half 0 with the brighter side on its right.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from saredge_kernels.arrays import Bytes, Floats, Ints, Longs
+from saredge_kernels.codes import DIRECTION_STEPS, NODATA
+from saredge_kernels.jit import inline, kernel
+
+f32 = np.float32
+
+NO_EDGE, UNKNOWN = 254, NODATA
+_EIGHTH = DIRECTION_STEPS // 8
+_DOWN = np.array([0, -1, -1, -1, 0, 1, 1, 1])
+_ACROSS = np.array([1, 1, 0, -1, -1, -1, 0, 1])
+_ANGLES = np.arange(DIRECTION_STEPS) * (2 * np.pi / DIRECTION_STEPS)
+_ALONG = np.sin(_ANGLES - np.arange(8)[:, None] * (np.pi / 4)).astype(f32) ** 2
+"""d₁ of equation 33, by heading and direction: 1 for a step along the edge."""
+_TAN = float(np.tan(np.pi / 8))
+
+
+class Paths(NamedTuple):
+    """The best half paths, each array (pixel, half, ...)."""
+
+    places: Ints
+    """The pixels after the centre. A path that breaks off goes on straight to the window's rim."""
+    length: Bytes
+    followed: Bytes
+    """How many of those pixels are edges that the path followed."""
+    value: Floats
+    """The product of consistencies over the pixels followed."""
+    ring: Bytes
+    """How far from the centre the path got: the window's radius if it is complete."""
+    heading: Bytes
+    """The heading nearest to the line between its ends."""
+
+
+def best_paths(codes: Bytes, centres: Longs, radius: int, polar: bool) -> Paths:
+    """Equation 53 by dynamic programming, within `radius` of each centre (a flat index).
+
+    A half path takes the three steps nearest to the edge's tangent, over edge pixels. Of those
+    that get farthest, the most consistent wins. One that meets an unknown pixel is complete.
+    Without `polar`, directions half a turn apart agree.
+    """
+    shape = len(centres), 2
+    small = (np.empty(shape, np.uint8) for _ in range(4))
+    length, followed, ring, heading = small
+    places = np.empty((*shape, 2 * radius), np.int32)
+    paths = Paths(places, length, followed, np.empty(shape, f32), ring, heading)
+    cosine = np.cos(_ANGLES) if polar else np.abs(np.cos(_ANGLES))
+    agreement = ((1 + cosine) / 2).astype(f32)
+    _search(codes.ravel(), codes.shape[1], centres, _cones(radius), radius, agreement, paths)
+    return paths
+
+
+@cache
+def _cones(radius: int) -> Ints:
+    """For each heading, the pixels that a path can visit, each after all that lead to it.
+
+    A pixel's row holds its offsets down and across, its ring, and the pixel that each of the three
+    steps leads to (-1 at the rim).
+    """
+    cones = np.full((8, (radius + 1) ** 2, 6), -1, np.int32)
+    span = range(-radius, radius + 1)
+    for heading, cone in enumerate(cones):
+        steps = [(int(_DOWN[h % 8]), int(_ACROSS[h % 8])) for h in range(heading - 1, heading + 2)]
+        (r0, c0), (r1, c1), (r2, c2) = steps
+        inside = [(r, c) for r in span for c in span if r * c0 <= c * r0 and r * c2 >= c * r2]
+        inside.sort(key=lambda pixel: (pixel[0] * r1 + pixel[1] * c1, pixel))
+        number = {pixel: k for k, pixel in enumerate(inside)}
+        for (r, c), k in number.items():
+            cone[k, :3] = r, c, max(abs(r), abs(c))
+            if cone[k, 2] < radius:
+                cone[k, 3:] = [number[r + down, c + across] for down, across in steps]
+    return cones
+
+
+@kernel
+def _search(
+    codes: Bytes, width: int, centres: Longs, cones: Ints, radius: int, agreement: Floats,
+    paths: Paths,
+) -> None:  # fmt: skip
+    value, parent = np.full(cones.shape[1], f32(-1)), np.zeros(cones.shape[1], np.int32)
+    places, length, followed, values, rings, headings = paths
+    for n in range(len(centres)):
+        centre = centres[n]
+        for half in range(2):
+            heading = _tangent(codes[centre], half)
+            value[0], last, node = 1, 0, 0
+            end, end_ring, end_value = 0, 0, f32(1)
+            while node <= last:
+                so_far, value[node] = value[node], -1
+                if so_far >= 0:
+                    place = centre + cones[heading, node, 0] * width + cones[heading, node, 1]
+                    ring = radius if codes[place] == UNKNOWN else cones[heading, node, 2]
+                    if ring > end_ring or (ring == end_ring and so_far > end_value):
+                        end, end_ring, end_value = node, ring, so_far
+                    for turn in range(3 if ring < radius else 0):
+                        step = (heading + turn + 7) & 7
+                        code = codes[place + _DOWN[step] * width + _ACROSS[step]]
+                        if code != NO_EDGE:
+                            onward = cones[heading, node, 3 + turn]
+                            product = so_far * _consistency(codes[place], code, step, agreement)
+                            if product > value[onward]:
+                                value[onward], parent[onward] = product, node
+                            last = max(last, onward)
+                node += 1
+            count, node = 0, end
+            while node:
+                count, node = count + 1, parent[node]
+            node = end
+            for k in range(count - 1, -1, -1):
+                places[n, half, k] = (
+                    centre + cones[heading, node, 0] * width + cones[heading, node, 1]
+                )
+                node = parent[node]
+            down, across = np.int64(cones[heading, end, 0]), np.int64(cones[heading, end, 1])
+            followed[n, half] = count - (codes[centre + down * width + across] == UNKNOWN)
+            while max(abs(down), abs(across)) < radius:
+                down, across = down + _DOWN[heading], across + _ACROSS[heading]
+                places[n, half, count] = centre + down * width + across
+                count += 1
+            length[n, half], values[n, half], rings[n, half] = count, end_value, end_ring
+            headings[n, half] = _nearest_heading(down, across)
+
+
+@inline
+def _tangent(code: int, half: int) -> int:
+    return ((code + _EIGHTH // 2) // _EIGHTH + 2 + 4 * half) & 7
+
+
+@inline
+def _consistency(inner: int, outer: int, step: int, agreement: Floats) -> f32:
+    """Equation 32, (d + d₁)/2. An unknown pixel is taken to continue the inner one."""
+    code = np.int64(inner if outer == UNKNOWN else outer)
+    return f32(0.5) * (agreement[abs(code - np.int64(inner))] + _ALONG[step, code])
+
+
+@inline
+def _nearest_heading(down: int, across: int) -> int:
+    if abs(down) <= _TAN * abs(across):
+        return 0 if across > 0 else 4
+    if abs(across) <= _TAN * abs(down):
+        return 2 if down < 0 else 6
+    return (1 if across > 0 else 3) if down < 0 else (7 if across > 0 else 5)
+
+
+@inline
+def _rightward(heading: int, half: int, width: int) -> int:
+    """The shift of equations 55 and 56: one step across a half path, to the brighter side."""
+    side = (heading + 6 + 4 * half) & 7
+    return int(_DOWN[side] * width + _ACROSS[side])
+
+
+@kernel
+def thinness(codes: Bytes, width: int, centres: Longs, paths: Paths) -> Floats:
+    """Equations 58 and 59, from the edge pixels on the path moved one step to either side."""
+    out = np.empty((2, len(centres)), np.float32)
+    places, length, headings = paths.places, paths.length, paths.heading
+    for n in range(len(centres)):
+        centre = centres[n]
+        shift = _rightward(_tangent(codes[centre], 0), 0, width)
+        right, left = int(codes[centre + shift] < NO_EDGE), int(codes[centre - shift] < NO_EDGE)
+        for half in range(2):
+            shift = _rightward(headings[n, half], half, width)
+            for k in range(length[n, half]):
+                right += codes[places[n, half, k] + shift] < NO_EDGE
+                left += codes[places[n, half, k] - shift] < NO_EDGE
+        both_sides = 2 * (1 + length[n, 0] + length[n, 1])
+        out[0, n] = 1 - (left + right) / both_sides
+        out[1, n] = 1 - 2 * min(left, right) / both_sides
+    return out
+
+
+@kernel
+def separation(
+    image: Floats, codes: Bytes, width: int, centres: Longs, paths: Paths, depth: int
+) -> Floats:
+    """(μ₁ − μ₂)²/max(σ₁², σ₂²) of equation 54, over the path moved 1 to `depth` steps each way.
+
+    NaN pixels are left out, and a side with fewer than two others gives 0.
+    """
+    out = np.empty(len(centres), np.float32)
+    places, length, headings = paths.places, paths.length, paths.heading
+    for n in range(len(centres)):
+        centre, contrast, spread = centres[n], 0.0, 1e-30
+        for sign in (1, -1):
+            shift = sign * _rightward(_tangent(codes[centre], 0), 0, width)
+            sums = _gather(image, centre, shift, depth, (0.0, 0.0, 0.0))
+            for half in range(2):
+                shift = sign * _rightward(headings[n, half], half, width)
+                for k in range(length[n, half]):
+                    sums = _gather(image, places[n, half, k], shift, depth, sums)
+            count, mean = sums[0], sums[1] / sums[0]
+            contrast += sign * mean if count > 1 else np.nan
+            spread = max(spread, sums[2] / count - mean * mean)
+        out[n] = min(contrast * contrast / spread, 1e30) if contrast == contrast else 0
+    return out
+
+
+@inline
+def _gather(
+    image: Floats, place: int, shift: int, depth: int, sums: tuple[float, float, float]
+) -> tuple[float, float, float]:
+    count, total, squares = sums
+    for k in range(1, depth + 1):
+        x = np.float64(image[np.uintp(place + k * shift)])
+        if x == x:
+            count, total, squares = count + 1, total + x, squares + x * x
+    return count, total, squares
+
+
+@kernel
+def kitchen_rosenfeld(codes: Bytes, width: int, centres: Longs, polar: bool) -> Floats:
+    """The 3×3 measure, 0.8·C + 0.2·T.
+
+    C is the mean over both sides of the best neighbour's a(θ, θₖ)·a(tangent, step), with
+    a = 1 − |difference|/π. T is the share of the other six neighbours that are not edges.
+    """
+    out = np.empty(len(centres), np.float32)
+    period = DIRECTION_STEPS if polar else DIRECTION_STEPS // 2
+    for n in range(len(centres)):
+        centre, continuation, others = centres[n], 0.0, 0
+        own = np.int64(codes[centre])
+        for step in range(8):
+            others += codes[centre + _DOWN[step] * width + _ACROSS[step]] < NO_EDGE
+        for half in range(2):
+            best, used, tangent = 0.0, False, own + (2 + 4 * half) * _EIGHTH
+            for turn in range(3):
+                step = (_tangent(own, half) + turn + 7) & 7
+                code = np.int64(codes[centre + _DOWN[step] * width + _ACROSS[step]])
+                if code != NO_EDGE:
+                    alike = 1.0 if code == UNKNOWN else _closeness(code - own, period)
+                    link = alike * _closeness(step * _EIGHTH - tangent, DIRECTION_STEPS)
+                    if link > best:
+                        best, used = link, code != UNKNOWN
+            continuation += best / 2
+            others -= used
+        out[n] = 0.8 * continuation + 0.2 * (1 - min(others, 6) / 6)
+    return out
+
+
+@inline
+def _closeness(difference: int, period: int) -> float:
+    rest = difference % period
+    return 1 - min(rest, period - rest) / (DIRECTION_STEPS // 2)
+
+
+@kernel
+def path_means(values: Floats, number: Ints, centres: Longs, paths: Paths) -> Floats:
+    """The mean of `values[number[pixel]]` over the centre and the edge pixels followed."""
+    out = np.empty((len(centres), values.shape[1]), np.float32)
+    places, followed = paths.places, paths.followed
+    for n in range(len(centres)):
+        for column in range(values.shape[1]):
+            total = values[number[centres[n]], column]
+            for half in range(2):
+                for k in range(followed[n, half]):
+                    total += values[number[places[n, half, k]], column]
+            out[n, column] = total / f32(1 + followed[n, 0] + followed[n, 1])
+    return out

@@ -1,0 +1,97 @@
+"""An estimate of F that needs no truth.
+
+Each thinned edge pixel gets the probability that it matches a true one, from what the image shows
+along its best path. The image alone gives the expected number of true pixels.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from saredge.evaluation.chart import Chart, pixels_of
+from saredge.evaluation.reference import View
+from saredge.geometry import Box
+from saredge_kernels import coherence, perceptron, slopes
+from saredge_kernels.arrays import Bytes, Floats, Longs
+from saredge_kernels.skeleton import thinned
+
+WEIGHTS = Path(__file__).with_name("belief.json")
+_PEELS = 8
+_RADIUS = 6
+_ASIDE = (2, 3, 4)
+"""For each scale, how far to either side of a pixel the gradient is compared with its own."""
+REACH = _PEELS + 2 * _RADIUS + 1
+"""How far a pixel's probability looks in the edge map."""
+IMAGE_REACH = 2 * _RADIUS + max(_ASIDE)
+"""How far it looks in the image's slopes."""
+_PEAK_LEVELS = np.array([3.5, 5, 8], np.float32)
+UNIT = 1 << 20
+"""Fractions are summed as multiples of 1/UNIT, so that their order cannot matter."""
+
+
+class Model(NamedTuple):
+    """Constants fitted on simulated scenes."""
+
+    hidden: Floats
+    """A row for each feature and one for the bias."""
+    output: Floats
+    lengths: Floats
+    """True edge pixels for each peak that `peak_counts` counts."""
+
+
+@cache
+def model() -> Model:
+    stored = json.loads(WEIGHTS.read_text())
+    return Model(*(np.array(stored[name], np.float32) for name in Model._fields))
+
+
+def estimate_f(right: int, found: int, expected: int) -> float:
+    """2 × matched/(found + true), with expected counts (times `UNIT`) for the unknown ones."""
+    return 2 * right / max(found * UNIT + max(expected, right), 1)
+
+
+def fixed(fractions: Floats) -> int:
+    return int((fractions * np.float32(UNIT)).astype(np.int64).sum())
+
+
+def quality(edges: Bytes, box: Box, view: View) -> Floats:
+    """Each pixel's chance of a match, for the layer in `box`: 0 unless thinning leaves it."""
+    pixels, table = features(edges, box, view)
+    chances = np.zeros(edges.shape, np.float32)
+    chances[pixels] = perceptron.logistic(table, model().hidden, model().output)
+    return chances
+
+
+def features(edges: Bytes, box: Box, view: View) -> tuple[tuple[Longs, Longs], Floats]:
+    """For each thinned pixel: the slopes, its path's reach, and the means of both along it."""
+    rows, columns = pixels = pixels_of(thinned(edges == 1, _PEELS))
+    place = rows + box.top, columns + box.left
+    normals = view.normals(*place)
+    chart = Chart.draw(edges, pixels, slopes.direction_codes(*normals), _RADIUS + 1)
+    centres = chart.places(*pixels)
+    paths = chart.paths(centres, _RADIUS)
+    own = np.empty((len(centres), 3 * len(view.slopes) + 2), np.float32)
+    for k, (slope, aside) in enumerate(zip(view.slopes, _ASIDE, strict=True)):
+        own[:, 3 * k : 3 * k + 3] = slope.profile(*place, normals, aside)
+    own[:, -2] = (paths.ring[:, 0] + paths.ring[:, 1]) / np.float32(2 * _RADIUS)
+    own[:, -1] = np.sqrt(paths.value[:, 0] * paths.value[:, 1])
+    number = np.empty(chart.codes.size, np.int32)
+    number[centres] = np.arange(len(centres))
+    crowding = 1 - coherence.thinness(*chart.flat, centres, paths)[0]
+    return pixels, np.column_stack(
+        [own, coherence.path_means(own, number, centres, paths), crowding]
+    )
+
+
+def peak_counts(view: View, window: Box, missing: Bytes) -> Longs:
+    """At each scale, how many of the window's valid pixels are peaks above each level."""
+    sizes = (slope.peaks(window, missing, float(_PEAK_LEVELS[0])) for slope in view.slopes)
+    return np.array([np.count_nonzero(size > level) for size in sizes for level in _PEAK_LEVELS])
+
+
+def expected_length(view: View, window: Box, missing: Bytes) -> int:
+    """The expected number of true edge pixels in a window, times `UNIT`."""
+    return int(peak_counts(view, window, missing) @ (model().lengths * UNIT).astype(np.int64))

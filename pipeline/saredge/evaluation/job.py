@@ -1,0 +1,113 @@
+"""Opens an edge map, its image and its truth, and evaluates them tile by tile."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from saredge import io
+from saredge.errors import InputError
+from saredge.evaluation import quality as quality_map
+from saredge.evaluation.blocks import Comparison
+from saredge.evaluation.measures import Evaluator
+from saredge.evaluation.reference import Reference
+from saredge.evaluation.report import Evaluation, with_truth, without_truth
+from saredge.geometry import Box, Tiling
+from saredge.pairing import image_of
+from saredge.sampling import Samples
+from saredge.scene import Pixels
+from saredge.scheduling.cluster import Pool, open_pool
+from saredge.scheduling.sources import Computed, readable
+from saredge.settings.evaluation import EvaluateCall
+from saredge_kernels.arrays import Bytes
+
+
+def evaluate(
+    edges: Any,
+    image: Any = None,
+    truth: Any = None,
+    *,
+    quality: bool | str | PathLike[str] = False,
+    **settings: Any,
+) -> Evaluation:
+    """Say how good an edge map is.
+
+    Args:
+        edges: a result or output of `saredge.detect`, or any tool's mask as an array or a file.
+        image: what the edges were found in, for `score` and `location`. By default the files that
+            `edges` records, if they are unchanged.
+        truth: a mask of the true edges, for `f` and the measures after it.
+        quality: True for each edge pixel's measures as `.quality`, or a .tif file to write them to.
+        settings: any flag of `saredge evaluate`, as in `window=7` or `units="db"`.
+    """
+    call = EvaluateCall.parse(settings)
+    edge_map = io.open_edges(edges)
+    opened, note = image_of(edge_map, image, call)
+    true_map = None if truth is None else _open_truth(truth, edge_map)
+    paths = [path for part in (edge_map, opened, true_map) if part for path in part.paths]
+    wanted = quality_map.names(opened is not None)
+    with _sink(quality, wanted, edge_map.grid, call.tile, paths) as layers:
+        evaluator = _evaluator(edge_map, opened, call)
+        with open_pool(_where(call, evaluator)) as pool:
+            measures = without_truth(_sum_tiles(evaluator, layers, pool), opened is not None)
+            if true_map is not None:
+                pair = evaluator.layers["edges"], _readable(true_map.layers["edges"])
+                comparison = Comparison(*pair, edge_map.shape, call.tolerance, call.border)
+                measures |= with_truth(_total(pool.map(comparison.count, comparison.blocks)))
+    notes = (note, *opened.notes) if opened else (f"{note}: give --image for score and location",)
+    held = quality_map.dataset(layers, edge_map.grid) if quality is True else None
+    return Evaluation(**measures, notes=notes, quality=held)
+
+
+def _open_truth(truth: Any, edge_map: io.EdgeMap) -> io.EdgeMap:
+    true_map = io.open_edges(truth)
+    if difference := edge_map.grid.difference(true_map.grid):
+        raise InputError(f"the edges and the truth lie on different grids: {difference}")
+    return true_map
+
+
+def _evaluator(edge_map: io.EdgeMap, image: io.Image | None, call: EvaluateCall) -> Evaluator:
+    layers = {name: _readable(pixels) for name, pixels in edge_map.layers.items()}
+    measured = image and (readable(image.scene), Reference.measure(Samples(image.scene)))
+    return Evaluator(layers, edge_map.shape, measured, call)
+
+
+def _readable(pixels: Pixels) -> Pixels:
+    return Computed(pixels) if hasattr(pixels, "dask") else pixels
+
+
+def _where(call: EvaluateCall, evaluator: Evaluator) -> EvaluateCall:
+    """Pixels that are here stay here, unless a scheduler is named."""
+    held = isinstance(evaluator.layers["edges"], np.ndarray) and call.scheduler is None
+    return call.model_copy(update={"scheduler": "threads"}) if held else call
+
+
+def _sink(
+    quality: Any, wanted: list[str], grid: io.Grid, tile: int, inputs: list[str]
+) -> AbstractContextManager[Mapping[str, Any]]:
+    if isinstance(quality, str | PathLike):
+        return quality_map.on_disk(quality, wanted, grid, tile, inputs)
+    return nullcontext(quality_map.in_memory(wanted, grid.shape) if quality else {})
+
+
+def _sum_tiles(evaluator: Evaluator, layers: Mapping[str, Any], pool: Pool) -> Counter[str]:
+    tiling, totals = Tiling(evaluator.shape, evaluator.settings.tile), Counter[str]()
+    results = pool.map(partial(_tile, evaluator, bool(layers)), tiling)
+    for core, (sums, packed) in zip(tiling, results, strict=True):
+        totals.update(sums)
+        for name, layer in packed.items():
+            layers[name][core.slices] = layer
+    return totals
+
+
+def _tile(evaluator: Evaluator, pack: bool, core: Box) -> tuple[Counter[str], dict[str, Bytes]]:
+    measured = evaluator.measure(core)
+    return measured.totals, quality_map.pack(measured, core) if pack else {}
+
+
+def _total(counts: Iterable[Counter[str]]) -> Counter[str]:
+    return sum(counts, Counter[str]())

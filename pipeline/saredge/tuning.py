@@ -1,0 +1,190 @@
+"""The paper's feedback loop: choose sensitivity and scale by scoring the edges that they give."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from saredge import detectors
+from saredge.detectors.base import Detector, Frame, Layers, PathDetector, Seam, Sweep
+from saredge.evaluation import belief
+from saredge.evaluation.reference import Reference, View
+from saredge.geometry import Box
+from saredge.sampling import ENOUGH_PIXELS, Samples, windows
+from saredge.scene import Scene, Tile
+from saredge.settings import Settings
+from saredge_kernels.arrays import Floats
+from saredge_kernels.codes import NODATA
+
+SENSITIVITIES = tuple(round(2 ** (k / 4), 3) for k in range(-8, 9))
+SCALES = (None, 1.5, 2.2, 3.2, 4.5, 6.5)
+LEAST_GAIN = 0.005
+"""A smaller gain over the defaults is within the score's own error."""
+LEAST_SCORE = 0.3
+"""Edges drawn in pure speckle score below this at any setting."""
+MOST_FALSE = 2e-4
+"""The share of a featureless scene that may be marked."""
+_MARGIN = 32
+"""Read round each window, so that its rim is no image border. A multiple of the noise blocks."""
+_MOST_WINDOWS = 24
+
+
+class Choice(NamedTuple):
+    """A candidate."""
+
+    sensitivity: float
+    scale: float | None
+
+
+class Outcome(NamedTuple):
+    """How a candidate did on the sample windows."""
+
+    score: float
+    marked: float
+    """The share of valid pixels that it marks."""
+
+
+def tune(settings: Settings, scene: Scene) -> Detector:
+    """The method with the best sensitivity and scale. One that the user gave stays as it is."""
+    trials = Trials(settings, scene)
+    start = Choice(settings.sensitivity, settings.scale)
+    free = SENSITIVITIES if "sensitivity" not in settings.model_fields_set else (start.sensitivity,)
+    scales = SCALES if start.scale is None and trials.scale_matters else (start.scale,)
+    best = max((_climb(trials, free, scale) for scale in scales), key=trials.score)
+    if trials.score(best) < LEAST_SCORE:
+        best = _quiet(trials, free, start)
+    elif trials.score(best) < trials.score(start) + LEAST_GAIN:
+        best = start
+    record = best._asdict() | {
+        "score": round(trials.score(best), 4),
+        "default_score": round(trials.score(start), 4),
+    }
+    detector = trials.build(best, settings.layers)
+    return (TunedPaths if isinstance(detector, PathDetector) else Tuned)(detector, record)
+
+
+def _climb(trials: "Trials", sensitivities: tuple[float, ...], scale: float | None) -> Choice:
+    """Walk uphill from the middle of the range, in double steps and then single ones."""
+    choices = [Choice(sensitivity, scale) for sensitivity in sensitivities]
+    here = len(choices) // 2
+    while not trials.outcome(choices[here]).marked and here + 2 < len(choices):
+        here += 2
+    for stride in (2, -2, 1, -1):
+        while 0 <= here + stride < len(choices):
+            if trials.score(choices[here + stride]) <= trials.score(choices[here]):
+                break
+            here += stride
+    return choices[here]
+
+
+def _quiet(trials: "Trials", sensitivities: tuple[float, ...], start: Choice) -> Choice:
+    """For a scene with nothing to find: the nearest setting to the start that leaves it clear."""
+    lower = [Choice(each, start.scale) for each in sensitivities[::-1] if each <= start.sensitivity]
+    return next((each for each in lower if trials.outcome(each).marked <= MOST_FALSE), lower[-1])
+
+
+class _Window(NamedTuple):
+    """A sample window with its margin, as an image of its own."""
+
+    tile: Tile
+    inner: Box
+    view: View
+    valid: int
+    expected: int
+
+
+@dataclass(frozen=True)
+class _HeldSamples(Samples):
+    """Samples that are read once for all candidates."""
+
+    held: dict[int, list[Floats]] = field(default_factory=dict)
+
+    def of_band(self, index: int) -> list[Floats]:
+        if index not in self.held:
+            self.held[index] = super().of_band(index)
+        return self.held[index]
+
+
+class Trials:
+    """Scores candidates on the scene's sample windows, each once."""
+
+    def __init__(self, settings: Settings, scene: Scene) -> None:
+        self._settings, self._samples = settings, _HeldSamples(scene)
+        self._windows = list(_read_windows(scene, Reference.measure(self._samples)))
+        self._outcomes: dict[Choice, Outcome] = {}
+
+    @property
+    def scale_matters(self) -> bool:
+        """The paper's cubic facet has a window in place of a scale."""
+        return self._settings.method != "context" or self._settings.window is None
+
+    def build(self, choice: Choice, layers: tuple[str, ...]) -> Detector:
+        settings = self._settings.model_copy(update=choice._asdict() | {"layers": layers})
+        return detectors.build(settings, self._samples)
+
+    def score(self, choice: Choice) -> float:
+        return self.outcome(choice).score
+
+    def outcome(self, choice: Choice) -> Outcome:
+        if choice not in self._outcomes:
+            self._outcomes[choice] = self._run(self.build(choice, ("edges",)))
+        return self._outcomes[choice]
+
+    def _run(self, detector: Detector) -> Outcome:
+        right = found = 0
+        for window in self._windows:
+            edges = detector.detect(window.tile)["edges"]
+            quality = belief.quality(edges, window.tile.box, window.view)
+            right += belief.fixed(quality[window.inner.slices])
+            found += int(np.count_nonzero(edges[window.inner.slices] == 1))
+        score = belief.estimate_f(right, found, sum(window.expected for window in self._windows))
+        return Outcome(score, found / max(sum(window.valid for window in self._windows), 1))
+
+
+def _read_windows(scene: Scene, reference: Reference) -> Iterator[_Window]:
+    """The first sample windows that hold valid pixels, until they hold enough."""
+    pixels = taken = 0
+    for core in windows(scene.shape):
+        source = scene.tile(core, _MARGIN)
+        box = core.grown(_MARGIN, scene.shape)
+        bands = [np.array(band[box.within(source.box).slices]) for band in source.bands]
+        inner = core.within(box)
+        missing = np.isnan(bands).all(axis=0)[inner.slices] * np.uint8(NODATA)
+        if valid := missing.size - int(np.count_nonzero(missing)):
+            tile = Tile.whole(*bands)
+            view = reference.view(tile)
+            yield _Window(tile, inner, view, valid, belief.expected_length(view, inner, missing))
+            pixels, taken = pixels + valid, taken + 1
+        if pixels >= ENOUGH_PIXELS or taken == _MOST_WINDOWS:
+            return
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A detector whose calibration also records the tuning."""
+
+    detector: Detector
+    tuning: Mapping[str, Any]
+
+    @property
+    def halo(self) -> int:
+        return self.detector.halo
+
+    @property
+    def bytes_per_pixel(self) -> int:
+        return self.detector.bytes_per_pixel
+
+    @property
+    def calibration(self) -> Mapping[str, Any]:
+        return {**self.detector.calibration, "tuning": dict(self.tuning)}
+
+    def detect(self, tile: Tile) -> Layers:
+        return self.detector.detect(tile)
+
+
+class TunedPaths(Tuned):
+    """The same, for a path detector."""
+
+    def trace(self, tile: Tile, given: Mapping[Sweep, Frame]) -> tuple[Layers, dict[Sweep, Seam]]:
+        return cast(PathDetector, self.detector).trace(tile, given)

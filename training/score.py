@@ -1,0 +1,134 @@
+"""Fit the constants of the evaluator's `score` on simulated scenes.
+
+    python -m training.score
+
+It takes about three minutes on one core, and needs scikit-image.
+"""
+
+import json
+from argparse import ArgumentParser
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+from scipy.optimize import nnls
+from skimage.feature import canny
+
+import saredge
+from saredge import io
+from saredge.evaluation import belief
+from saredge.evaluation.reference import Reference
+from saredge.evaluation.truth import match
+from saredge.geometry import Box
+from saredge.sampling import Samples
+from saredge.settings.evaluation import TOLERANCE
+from saredge.simulation import fields, speckle
+from saredge.simulation.draws import between, chance
+from saredge.simulation.survey import varied_scene
+from saredge_kernels.filters import mark_nodata
+from saredge_kernels.skeleton import thinned
+
+SHAPE = (256, 256)
+MAPS = 16
+"""Edge maps of each scene."""
+SHARE = 0.06
+"""Of each map's pixels, the share that is kept."""
+UNITS = 16
+METHODS = (
+    [{}] * 4
+    + [{"context": False}]
+    + [{"method": name} for name in ("relaxation", "ratio", "sobel", "zero-crossing", "nevatia")]
+)
+
+
+def draw_scene(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """An image and its truth: fields, a cluttered landscape, or speckle alone."""
+    if chance(0.25, rng):
+        scene = varied_scene(SHAPE, rng)
+        return scene.image, thinned(scene.distance < 0.75) & (scene.image == scene.image)
+    looks = rng.choice([1, 1, 2, 4, 4, 8, 30])
+    correlation = (rng.uniform(0.2, 0.65),) * 2 if chance(0.35, rng) else (0.0, 0.0)
+    if chance(0.1, rng):
+        return speckle(SHAPE, looks, correlation, rng), np.zeros(SHAPE, bool)
+    layout = {"size": between(16, 100, rng), "curved": chance(0.4, rng)}
+    contrast = (1, 7) if chance(0.8, rng) else (2, 12)
+    return fields(SHAPE, looks, correlation, rng, contrast=contrast, **layout)[:2]
+
+
+def draw_maps(image: np.ndarray, truth: np.ndarray, rng: Generator) -> Iterator[np.ndarray]:
+    """Good and bad edge maps, from many detectors and from spoiling the truth."""
+    yield np.roll(truth, rng.integers(-5, 6, 2), (0, 1)) if chance(0.7, rng) else truth
+    yield rng.random(SHAPE) < 0.005
+    logs = np.log(np.fmax(np.nan_to_num(image, nan=np.nanmedian(image)), 1e-3 * np.nanmean(image)))
+    for _ in range(3):
+        high = rng.uniform(0.55, 0.98)
+        yield canny(logs, between(1.2, 6, rng), high**2, high, use_quantiles=True)
+    for _ in range(MAPS - 5):
+        method = METHODS[rng.integers(len(METHODS))]
+        scale = None if chance(0.35, rng) else between(1.3, 8, rng)
+        settings = {"scale": scale, "sensitivity": between(0.3, 5, rng), "units": "intensity"}
+        yield saredge.detect(image, **method, **settings).edges.values == 1
+
+
+def examples(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """One scene's rows of features with their targets, and its peak counts with its true length."""
+    image, truth = draw_scene(rng)
+    scene, box = io.open_image(image, saredge.Settings(units="intensity")).scene, Box.whole(SHAPE)
+    tile = scene.tile(box, 0)
+    view, missing = Reference.measure(Samples(scene)).view(tile), mark_nodata(tile.bands[0])
+    near = (ndimage.distance_transform_edt(~truth) <= TOLERANCE) & truth.any()
+    rows = []
+    for found in draw_maps(image, truth, rng):
+        pixels, table = belief.features(found.view(np.uint8) | missing, box, view)
+        # Of the pixels near a true one, only so many can each have one of their own.
+        matched = min(match(found, truth, border=0).matched / max(near[pixels].sum(), 1), 1)
+        kept = rng.random(len(table)) < min(SHARE, 250 / max(len(table), 1))
+        rows.append(np.column_stack([table, near[pixels] * np.float32(matched)])[kept])
+    return np.concatenate(rows), np.append(belief.peak_counts(view, box, missing), truth.sum())
+
+
+def fit_network(
+    table: np.ndarray, target: np.ndarray, rng: Generator, steps: int = 40_000
+) -> tuple[np.ndarray, np.ndarray]:
+    """Minimise the cross-entropy by Adam, on standardised features."""
+    mean, spread = table.mean(0), table.std(0)
+    inputs = np.column_stack([(table - mean) / spread, np.ones(len(table))])
+    weights = hidden, output = rng.normal(0, 0.2, (inputs.shape[1], UNITS)), np.zeros(UNITS + 1)
+    moments = [np.zeros((2, *layer.shape)) for layer in weights]
+    for step in range(steps):
+        batch = rng.integers(len(inputs), size=512)
+        units = np.column_stack([np.maximum(inputs[batch] @ hidden, 0), np.ones(len(batch))])
+        error = (1 / (1 + np.exp(-units @ output)) - target[batch]) / len(batch)
+        back = (np.outer(error, output) * (units > 0))[:, :-1]
+        slopes = inputs[batch].T @ back, units.T @ error
+        for layer, slope, (first, second) in zip(weights, slopes, moments, strict=True):
+            slope += 1e-4 * layer
+            first += 0.1 * (slope - first)
+            second += 0.01 * (slope**2 - second)
+            layer -= 0.01 * (1 - step / steps) * first / (np.sqrt(second) + 1e-8)
+    scaled = hidden[:-1] / spread[:, None]
+    return np.vstack([scaled, hidden[-1] - mean @ scaled]), output
+
+
+def fit_lengths(counts: np.ndarray) -> np.ndarray:
+    """Least squares of the relative error, with no negative weight."""
+    relative = counts / (counts[:, -1:] + counts[:, -1].mean() / 2)
+    return nnls(relative[:, :-1], relative[:, -1])[0]
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--scenes", type=int, default=500)
+    scenes = range(parser.parse_args().scenes)
+    rows, counts = zip(*(examples(np.random.default_rng([1, k])) for k in scenes), strict=True)
+    table = np.concatenate(rows)
+    network = fit_network(table[:, :-1], table[:, -1], np.random.default_rng(0))
+    fitted = belief.Model(*network, fit_lengths(np.array(counts)))
+    stored = {name: values.round(4).tolist() for name, values in fitted._asdict().items()}
+    belief.WEIGHTS.write_text(json.dumps(stored).replace("], ", "],\n") + "\n")
+    print(f"fitted on {len(table):,} pixels: {belief.WEIGHTS}")
+
+
+if __name__ == "__main__":
+    main()
