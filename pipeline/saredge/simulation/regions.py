@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from saredge.geometry import Shape
 from saredge.simulation.noise import smooth_field
-from saredge_kernels.arrays import Flags, Floats, Ints
+from saredge_kernels.arrays import Flags, Floats, Ints, Longs
 from saredge_kernels.voronoi import nearest_seed
 
 Plane = tuple[Floats, Floats]
@@ -54,6 +54,15 @@ def parcels(points: Plane, size: float, rng: Generator) -> Ints:
 def _cuts(extent: float, rng: Generator) -> Floats:
     widths = rng.uniform(0.35, 1.65, int(extent / 0.35) + 3)
     return np.asarray(np.cumsum(widths) - rng.random() * widths[0], np.float32)
+
+
+def renumbered(keys: Longs) -> Ints:
+    """Regions numbered from 0, one for each distinct key."""
+    return np.unique(keys, return_inverse=True)[1].reshape(keys.shape).astype(np.int32)
+
+
+def power(decibels: Floats) -> Floats:
+    return np.exp(decibels * np.float32(np.log(10) / 10))
 
 
 def levels(labels: Ints, contrast: tuple[float, float], rng: Generator) -> Floats:

@@ -34,7 +34,7 @@ def fields(
     contrast: tuple[float, float] = (1, 7),
     curved: bool = False,
 ) -> Simulated:
-    """Voronoi fields of mean area size², whose neighbours differ by a contrast in this range of dB."""
+    """Voronoi fields of mean area size², whose neighbours differ by this range of dB."""
     rng = np.random.default_rng(rng)
     labels = regions.voronoi(regions.plane(shape, size / 8 * curved, size / 2, rng), size, rng)
     decibels = regions.levels(labels, contrast, rng)[labels]
@@ -69,8 +69,7 @@ def _farmland(shape: Shape, size: float, rng: Generator) -> Ints:
         if inside.any():
             rows, columns = regions.turned((points[0][inside], points[1][inside]), angle, 1.6)
             labels[inside] = regions.parcels((rows, columns), size, rng)
-    _, labels = np.unique(labels * (estates.max() + 1) + estates, return_inverse=True)
-    return labels.reshape(shape).astype(np.int32)
+    return regions.renumbered(labels * (estates.max() + 1) + estates)
 
 
 def _water(shape: Shape, rng: Generator) -> Flags:
@@ -87,5 +86,5 @@ def _water(shape: Shape, rng: Generator) -> Flags:
 
 
 def _observed(decibels: Floats, labels: Ints, noise: Floats) -> Simulated:
-    clean = np.exp(decibels * np.float32(np.log(10) / 10))
+    clean = regions.power(decibels)
     return Simulated(clean * noise, regions.boundaries(labels), clean, labels)

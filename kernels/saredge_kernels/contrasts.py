@@ -1,0 +1,104 @@
+"""The network's input: ratios between neighbouring means, as bytes.
+
+Ratios do not change with the scene's brightness, and one that lacks a side is 0, so nodata and the
+outside of the image need no filling.
+"""
+
+import numpy as np
+
+from saredge_kernels.arrays import Bytes, Floats
+from saredge_kernels.jit import inline, kernel
+
+CHANNELS = 8
+ZERO = 128
+"""The code of no contrast."""
+VALID = 3
+"""The channel that counts a cell's valid pixels."""
+
+
+def contrasts(image: Floats, gain: float = 0.0) -> Bytes:
+    """Describe each cell of 2×2 pixels of an image whose sides are multiples of 4.
+
+    The channels are the contrasts down, across and diagonally inside the cell, its valid pixels,
+    its contrasts with the next cell down and across, and the same two for the 4×4 block round it.
+    A gain means additive noise: differences times the gain then stand in for log ratios.
+    """
+    cells = _halved(image)
+    words = np.empty((*cells.shape, CHANNELS // 4), "<u4")
+    _inside(image, cells, np.float32(gain), words)
+    _between(cells, _halved(cells), np.float32(gain), words)
+    return words.view(np.uint8)
+
+
+def _halved(image: Floats) -> Floats:
+    means = np.empty((image.shape[0] // 2, image.shape[1] // 2), np.float32)
+    _halve(image, means)
+    return means
+
+
+@inline
+def _or(value: np.float32, other: np.float32) -> np.float32:
+    return value if value == value else other
+
+
+@inline
+def _valid(a: np.float32, b: np.float32, c: np.float32, d: np.float32) -> np.int32:
+    return np.int32(np.int32(a == a) + np.int32(b == b) + np.int32(c == c) + np.int32(d == d))
+
+
+@inline
+def _code(a: np.float32, b: np.float32, gain: np.float32) -> np.int32:
+    """(b − a)/(b + a), which is tanh of half the log ratio."""
+    half = (b - a) * gain * np.float32(0.5)
+    ratio = half / np.sqrt(np.float32(1) + half * half) if gain else (b - a) / (b + a)
+    return np.int32(np.rint(_or(ratio, np.float32(0)) * np.float32(127)) + np.float32(ZERO))
+
+
+@kernel
+def _halve(image: Floats, means: Floats) -> None:
+    """The mean of the valid pixels of each 2×2 cell."""
+    none = np.float32(0)
+    for i in range(means.shape[0]):
+        upper, lower = image[2 * i], image[2 * i + 1]
+        for j in range(means.shape[1]):
+            a, b, c, d = upper[2 * j], upper[2 * j + 1], lower[2 * j], lower[2 * j + 1]
+            total = (_or(a, none) + _or(b, none)) + (_or(c, none) + _or(d, none))
+            means[i, j] = total / np.float32(_valid(a, b, c, d))
+
+
+@kernel
+def _inside(image: Floats, cells: Floats, gain: np.float32, words: np.ndarray) -> None:
+    half = np.float32(0.5)
+    row = np.empty(cells.shape[1], np.uint32)
+    for i in range(cells.shape[0]):
+        upper, lower = image[2 * i], image[2 * i + 1]
+        for j in range(len(row)):
+            a, b, c, d = upper[2 * j], upper[2 * j + 1], lower[2 * j], lower[2 * j + 1]
+            valid, mean = ZERO + 8 * _valid(a, b, c, d), cells[i, j]
+            a, b, c, d = _or(a, mean), _or(b, mean), _or(c, mean), _or(d, mean)
+            down = _code((a + b) * half, (c + d) * half, gain)
+            across = _code((a + c) * half, (b + d) * half, gain)
+            diagonal = _code((a + d) * half, (b + c) * half, gain)
+            row[j] = down | across << 8 | diagonal << 16 | valid << 24
+        for j in range(len(row)):
+            words[i, j, 0] = row[j]
+
+
+@inline
+def _steps(means: Floats, i: int, gain: np.float32, codes: np.ndarray) -> None:
+    """Two bytes for each mean of a row: its contrasts with the next down and the next across."""
+    row, below, last = means[i], means[min(i + 1, len(means) - 1)], means.shape[1] - 1
+    for j in range(last):
+        codes[j] = _code(row[j], below[j], gain) | _code(row[j], row[j + 1], gain) << 8
+    codes[last] = _code(row[last], below[last], gain) | ZERO << 8
+
+
+@kernel
+def _between(cells: Floats, blocks: Floats, gain: np.float32, words: np.ndarray) -> None:
+    near, far = np.empty(cells.shape[1], np.uint32), np.empty(blocks.shape[1], np.uint32)
+    for i in range(cells.shape[0]):
+        _steps(cells, i, gain, near)
+        if i % 2 == 0:
+            _steps(blocks, i // 2, gain, far)
+        for j in range(len(near)):
+            words[i, j, 1] = near[j] | far[j >> 1] << 16

@@ -1,0 +1,76 @@
+"""Random scenes of every kind, with truth to a fraction of a pixel: the network's training data."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+
+from saredge.geometry import Shape
+from saredge.simulation import clutter, sensor
+from saredge.simulation.draws import between, chance
+from saredge.simulation.landscape import SAMPLES, Landscape, plain_landscape, varied_landscape
+from saredge.simulation.regions import power
+from saredge_kernels.arrays import Floats
+from saredge_kernels.borders import REACH, nearest_border
+
+LEAST_CONTRAST = 0.45
+"""A border of fewer dB is no edge."""
+
+
+class Surveyed(NamedTuple):
+    """A scene and where its edges lie."""
+
+    image: Floats
+    """Intensity, with NaN for nodata."""
+    distance: Floats
+    """Pixels to the nearest edge, up to 4."""
+    angle: Floats
+    """Radians to that edge's brighter side: 0 towards the last column, π/2 towards the last row."""
+
+
+def plain_scene(shape: Shape, rng: Generator) -> Surveyed:
+    """Flat fields of low contrast under few looks."""
+    land = plain_landscape((SAMPLES * shape[0], SAMPLES * shape[1]), rng)
+    image = _rendered(land, chance(0.8, rng)) * sensor.plain_speckle(shape, rng)
+    return Surveyed(image, *_truth(land, shape))
+
+
+def varied_scene(shape: Shape, rng: Generator) -> Surveyed:
+    """Any landscape, with any clutter, seen by any sensor."""
+    land = varied_landscape((SAMPLES * shape[0], SAMPLES * shape[1]), rng)
+    distance, angle = _truth(land, shape)
+    cluttered = chance(0.8, rng)
+    clean = _rendered(land, chance(0.1 if cluttered else 0.7, rng))
+    if cluttered:
+        clean = _cluttered(clean, land, distance, rng)
+    image = sensor.stored(clean * sensor.varied_speckle(shape, rng), rng)
+    image[sensor.gaps(shape, rng)] = np.nan
+    return Surveyed(image, distance, angle)
+
+
+def _rendered(land: Landscape, sharp: bool) -> Floats:
+    """Intensity at each pixel's centre, or its mean over the pixel."""
+    fine = power(land.levels)[land.labels]
+    for axis in () if sharp else (0, 1):
+        fine = ndimage.correlate1d(fine, [0.25, 0.5, 0.25], axis)
+    return np.ascontiguousarray(fine[::SAMPLES, ::SAMPLES])
+
+
+def _cluttered(clean: Floats, land: Landscape, distance: Floats, rng: Generator) -> Floats:
+    if chance(0.12, rng):  # shores and floods that fade over a few pixels
+        clean = np.exp(ndimage.gaussian_filter(np.log(clean), between(0.7, 2.5, rng)))
+    elif chance(0.3, rng):
+        clean = clean * power(clutter.hedges(distance, rng))
+    clean = clean * power(clutter.texture(land.labels[::SAMPLES, ::SAMPLES], rng))
+    if chance(0.7, rng):
+        clean = ndimage.gaussian_filter(clean, between(0.3, 1, rng) * rng.uniform(0.8, 1.25, 2))
+    if chance(0.45, rng):
+        clean *= 1 + clutter.point_targets(clean.shape, rng)
+    return clean
+
+
+def _truth(land: Landscape, shape: Shape) -> tuple[Floats, Floats]:
+    distance, angle = np.full(shape, REACH, np.float32), np.zeros(shape, np.float32)
+    nearest_border(land.labels, land.levels, LEAST_CONTRAST, distance, angle)
+    return distance, angle

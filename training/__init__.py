@@ -1,0 +1,1 @@
+"""Trains the network of the learned evidence, on simulated scenes only."""
