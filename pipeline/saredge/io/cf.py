@@ -137,13 +137,13 @@ def _stated_transform(attrs: Mapping[str, Any]) -> Transform | None:
 
 def _from_axes(grid: Grid, stated: Transform | None) -> Transform | None:
     y, x = (grid.coords[dim].values for dim in grid.dims)
-    across, down = _spacing(x, stated and stated[0]), _spacing(y, stated and stated[4])
+    across, down = spacing(x, stated and stated[0]), spacing(y, stated and stated[4])
     if not (across and down):
         return None
     return across, 0.0, float(x[0]) - across / 2, 0.0, down, float(y[0]) - down / 2
 
 
-def _spacing(centres: Any, stated: Any) -> float | None:
+def spacing(centres: Any, stated: Any = None) -> float | None:
     """The step of evenly spaced coordinates."""
     if centres.dtype.kind not in "iuf":
         return None

@@ -16,7 +16,7 @@ from saredge.errors import RunError
 from saredge.geometry import Box, Shape, Tiling
 from saredge.io.grid import Grid
 from saredge.io.pixels import first_cause
-from saredge.layers import LAYERS
+from saredge.layers import LAYERS, Layer
 from saredge.locations import Location
 from saredge.scene import Pixels
 from saredge_kernels.arrays import Bytes
@@ -49,7 +49,11 @@ _FINAL = {
 
 
 def write_cog(
-    path: str | os.PathLike[str], layers: Mapping[str, Pixels], grid: Grid, attrs: Mapping[str, Any]
+    path: str | os.PathLike[str],
+    layers: Mapping[str, Pixels],
+    grid: Grid,
+    attrs: Mapping[str, Any],
+    kinds: Mapping[str, Layer] = LAYERS,
 ) -> None:
     """Write one band for each layer, all or nothing. `attrs` goes in the tag `saredge`."""
     import rasterio.shutil
@@ -63,7 +67,7 @@ def write_cog(
         draft, final = f"{folder}/draft.tif", f"{folder}/final.tif"
         try:
             with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
-                _write_draft(draft, layers, grid, attrs)
+                _write_draft(draft, layers, grid, attrs, kinds)
                 _write_overviews(draft, grid.shape, len(layers))
                 with opened(draft) as source:
                     rasterio.shutil.copy(source, final, **_FINAL)
@@ -91,15 +95,19 @@ def cog_attrs(path: str | os.PathLike[str] | Location) -> dict[str, Any] | None:
 
 
 def _write_draft(
-    name: str, layers: Mapping[str, Pixels], grid: Grid, attrs: Mapping[str, Any]
+    name: str,
+    layers: Mapping[str, Pixels],
+    grid: Grid,
+    attrs: Mapping[str, Any],
+    kinds: Mapping[str, Layer],
 ) -> None:
     from saredge.io.rasters import opened
 
     with opened(name, "w", count=len(layers), **_DRAFT, **grid.profile()) as draft:
         draft.descriptions = list(layers)
-        draft.scales = [LAYERS[layer].scale for layer in layers]
-        draft.offsets = [LAYERS[layer].offset for layer in layers]
-        draft.units = [LAYERS[layer].units or "" for layer in layers]
+        draft.scales = [kinds[layer].scale for layer in layers]
+        draft.offsets = [kinds[layer].offset for layer in layers]
+        draft.units = [kinds[layer].units or "" for layer in layers]
         draft.update_tags(saredge=json.dumps(attrs))
         _fill(draft, lambda box: np.stack([pixels[box.slices] for pixels in layers.values()]))
     _check_blocks(name)

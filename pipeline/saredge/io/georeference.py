@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from saredge.io.cf import spacing
 from saredge.io.grid import Grid, Transform, Variable
-from saredge.layers import LAYERS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -35,22 +35,24 @@ def layer_attrs(grid: Grid) -> dict[str, Any]:
         return {}
     # GDAL 3.6 reads only _CRS. xarray makes coordinates of what "coordinates" names.
     gdal = {"_CRS": {"wkt": grid.crs}} if grid.crs and not grid.gcps else {}
-    return {"grid_mapping": MAPPING, "coordinates": MAPPING, **gdal, **_geozarr(grid)}
+    coords = " ".join(name for name in _stored_names(grid).values() if name not in grid.dims)
+    return {"grid_mapping": MAPPING, "coordinates": coords, **gdal, **_geozarr(grid)}
 
 
 def write_grid(group: "zarr.Group", grid: Grid) -> None:
     """Add the coordinate arrays and the grid mapping to a group that holds its layers already."""
     if grid.gcps or grid.rotated:
         _write_sidecars(group, grid)
+    names = _stored_names(grid)
     for name, variable in _variables(grid).items():
-        if name not in (*grid.dims, MAPPING):
+        if name not in names:
             continue
         values, attrs = variable.values, _as_json(variable.attrs)
         options: dict[str, Any] = {"dimension_names": variable.dims}
         if group.metadata.zarr_format == 2:
             attrs["_ARRAY_DIMENSIONS"], options = list(variable.dims), {"fill_value": None}
         array = group.create_array(
-            name,
+            names[name],
             shape=values.shape,
             dtype=values.dtype,
             chunks=values.shape,
@@ -74,6 +76,19 @@ def georeference(dataset: "xr.Dataset", grid: Grid) -> "xr.Dataset":
     return result
 
 
+def _stored_names(grid: Grid) -> dict[str, str]:
+    """The variables that Zarr gets, and their names there.
+
+    GDAL makes a transform of any two even axes, such as azimuth time and ground range, and then
+    ignores the control points. So one such axis is not named after its dimension.
+    """
+    names = {name: name for name in (*grid.dims, MAPPING)}
+    columns = grid.coords.get(grid.dims[1])
+    if grid.gcps and columns and spacing(columns.values):
+        names[grid.dims[1]] += "_values"
+    return names
+
+
 def _write_sidecars(group: "zarr.Group", grid: Grid) -> None:
     """GDAL finds a Zarr array's control points only in a file of its own.
 
@@ -90,7 +105,7 @@ def _write_sidecars(group: "zarr.Group", grid: Grid) -> None:
     )
     content = f"<PAMDataset><GCPList{projection}>{''.join(rows)}</GCPList></PAMDataset>"
     name = ".zarray.aux.xml" if group.metadata.zarr_format == 2 else "zarr.json.aux.xml"
-    for layer in (layer for layer in LAYERS if layer in group):
+    for layer in (name for name, array in group.arrays() if array.shape == grid.shape):
         view = f'<DerivedDataset name="AsClassicDataset(1,0) view of /{layer}">'
         text = f"<PAMDataset>{view}{content}</DerivedDataset></PAMDataset>"
         sync((group.store_path / layer / name).set(Buffer.from_bytes(text.encode())))

@@ -54,7 +54,8 @@ class Container:
         variable, name = self.variables[path], self.name if not path else f"{self.name}:{path}"
         if 0 in variable.values.shape:
             raise InputError(f"{name} has no pixels: its shape is {variable.values.shape}")
-        grid = read_grid(path, self.variables, self.groups.get(dirname(path), {}))
+        group_attrs = self.groups.get(dirname(path), {})
+        grid = read_grid(path, self.variables, group_attrs)
         if self.location is None:
             grid = replace(grid, coords={**self._other_coords(path, grid), **grid.coords})
         chunks, attrs = _chunks(variable), variable.attrs
@@ -64,7 +65,7 @@ class Container:
             Plane(label, pixels, chunks, _fills(attrs), *packing, (*units, label, basename(path)))
             for label, pixels in zip(self._names(path), _pixels(name, variable), strict=True)
         )
-        return Source(name, planes, grid, self._files(path), self.groups.get(self.inside, {}))
+        return Source(name, planes, grid, self._files(path), group_attrs)
 
     def _other_coords(self, path: str, grid: Grid) -> dict[str, Variable]:
         """Such as a date or every pixel's latitude, which an xarray result should keep."""

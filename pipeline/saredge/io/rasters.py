@@ -33,7 +33,9 @@ _WARNINGS = threading.Lock()
 def opened(where: Location | str, mode: str = "r", **keywords: Any) -> Iterator[Any]:
     """A rasterio dataset. An image without georeferencing draws no warning."""
     location = where if isinstance(where, Location) else None
-    with rasterio.Env(**gdal_options(location if location and location.remote else None)):
+    options = gdal_options(location if location and location.remote else None)
+    # GDAL would keep what it has read of an S3 object even after the object is replaced.
+    with rasterio.Env(CPL_VSIL_CURL_NON_CACHED="/vsis3/", **options):
         with _WARNINGS, warnings.catch_warnings():
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
             dataset = rasterio.open(location.gdal_path if location else where, mode, **keywords)

@@ -44,7 +44,7 @@ class Source:
     files: tuple[Location, ...] = ()
     """The files or folders that hold the pixels."""
     attrs: Mapping[str, Any] = field(default_factory=dict)
-    """Of the whole file or store."""
+    """Of the file, or of the group that holds the variable."""
 
 
 Choice = Callable[[str, Mapping[str, int]], Sequence[str]]

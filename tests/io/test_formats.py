@@ -1,0 +1,190 @@
+"""Containers, variables and bands."""
+
+import shutil
+import subprocess
+import sys
+
+import dask.array as da
+import numpy as np
+import pytest
+import rasterio.shutil
+import xarray as xr
+import zarr
+from rasterio import Affine
+
+import saredge
+from saredge import InputError, io
+from tests.io.files import UTM, decoded, detect, edges, open_image, write_tiff
+from tests.scenes import flat, step
+
+IMAGE = step((70, 90))
+STACK = np.stack([flat((70, 90), seed=seed) for seed in range(6)])
+
+
+def cube():
+    dates = np.array(["2024-01-01", "2024-01-13", "2024-01-25"], "M8[ns]")
+    coords = {"time": dates, "pol": np.array(["VV", "VH"], object)}
+    return xr.DataArray(STACK.reshape(3, 2, 70, 90), coords, ("time", "pol", "y", "x"), "gamma0")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"zarr_format": 2}, {"zarr_format": 3}, {"shards": (64, 64)}, {"name": "deep/down/vv"}],
+)
+def test_zarr_arrays_bare_sharded_or_nested(tmp_path, options):
+    zarr.create_array(tmp_path / "in.zarr", data=IMAGE, chunks=(32, 32), **options)
+    assert np.array_equal(decoded(tmp_path / "in.zarr"), [IMAGE])
+
+
+def test_archives(tmp_path):
+    zarr.create_array(tmp_path / "store", data=IMAGE)
+    archive = shutil.make_archive(tmp_path / "in.zarr", "zip", tmp_path / "store")
+    assert np.array_equal(decoded(archive), [IMAGE])
+    write_tiff(tmp_path / "store" / "in.tif", IMAGE)
+    archive = shutil.make_archive(tmp_path / "in", "zip", tmp_path / "store")
+    assert np.array_equal(decoded(f"/vsizip/{archive}/in.tif"), [IMAGE])
+    assert archive in open_image(f"/vsizip/{archive}/in.tif").paths
+
+
+@pytest.mark.parametrize("driver", ["ENVI", "HFA", "COG", "VRT", "netCDF"])
+def test_what_gdal_writes_reads_as_its_source(tmp_path, driver):
+    source = write_tiff(tmp_path / "in.tif", IMAGE)
+    copy = tmp_path / ("copy.nc" if driver == "netCDF" else "copy.img")
+    options = {"write_bottomup": "no"} if driver == "netCDF" else {}
+    rasterio.shutil.copy(source, copy, driver=driver, **options)
+    assert np.array_equal(decoded(copy), [IMAGE])
+    assert open_image(copy).grid.transform == tuple(UTM["transform"])[:6]
+
+
+@pytest.mark.parametrize("form", ["object", "lazy", "zarr", "nc", "opened"])
+def test_a_cube_gives_its_planes_whatever_the_order_of_its_axes(tmp_path, form):
+    source = cube().transpose("x", "time", "y", "pol")
+    if form == "lazy":
+        source = source.chunk(x=40)
+    elif form in ("zarr", "opened"):
+        chunks = {"gamma0": {"chunks": (40, 2, 32, 2)}}
+        source.to_zarr(path := tmp_path / "in", zarr_format=2, encoding=chunks)
+        source = path if form == "zarr" else xr.open_zarr(path, chunks=None)
+    elif form == "nc":
+        source.to_netcdf(source := tmp_path / "in.nc", engine="h5netcdf")
+    assert np.array_equal(decoded(source), STACK)
+    assert open_image(source).lazy == (form == "lazy")
+    assert open_image(source, band="2024-01-13").reading["bands"] == [
+        "2024-01-13 VV",
+        "2024-01-13 VH",
+    ]
+    assert np.array_equal(decoded(source, band="vh"), STACK[1::2])
+
+
+def test_plain_arrays_hold_bands_first_or_a_few_last():
+    assert np.array_equal(decoded(STACK), STACK)
+    assert np.array_equal(decoded(np.moveaxis(STACK[:3], 0, 2)), STACK[:3])
+    assert np.array_equal(decoded(list(STACK)), STACK)
+    lazy = da.from_array(IMAGE, chunks=32)
+    assert open_image(lazy).scene.bands[0].pixels is lazy
+
+
+def test_bands_by_number_or_name_and_an_angle_is_left_out(tmp_path):
+    path = write_tiff(tmp_path / "in.tif", STACK[:3], {"descriptions": ["VV", "VH", "angle"]})
+    assert np.array_equal(decoded(path), STACK[:2])
+    assert "left out: angle" in open_image(path).notes[0]
+    assert np.array_equal(decoded(path, band=3), STACK[2:3])
+    assert np.array_equal(decoded(path, band="vh,1"), STACK[[1, 0]])
+    for band in (0, 4, "HH"):
+        with pytest.raises(InputError, match=r"from 1 to 3 or a name \(VV, VH, angle\)"):
+            open_image(path, band=band)
+
+
+def test_several_variables_are_listed_and_can_be_fused():
+    planes = dict(zip(("vv", "vh", "layover_mask"), STACK, strict=False))
+    dataset = xr.Dataset({name: (("y", "x"), values) for name, values in planes.items()})
+    with pytest.raises(InputError, match="could be the image: vh, vv; choose one"):
+        open_image(dataset)
+    with pytest.raises(InputError, match="no variable 'hh': it has layover_mask, vh, vv"):
+        open_image(dataset, variable="hh")
+    assert np.array_equal(decoded(dataset, variable="vv,vh"), STACK[:2])
+    assert np.array_equal(decoded(dataset, variable="V*"), STACK[[1, 0]])
+    assert np.array_equal(decoded(dataset.drop_vars("vh")), STACK[:1])
+
+
+def test_files_in_different_units_fuse(tmp_path):
+    power = write_tiff(tmp_path / "vv.tif", STACK[0] / 10)
+    db = write_tiff(tmp_path / "vh.tif", 10 * np.log10(STACK[1] / 10))
+    assert np.allclose(decoded([power, db]), STACK[:2] / 10, rtol=1e-4)
+    assert open_image([power, db], band="vh").reading == {"bands": ["vh.tif"], "units": ["db"]}
+
+
+@pytest.mark.parametrize(
+    ("values", "profile", "named"),
+    [
+        (IMAGE[1:], {}, "shape 70x90 against 69x90"),
+        (IMAGE, {"crs": "EPSG:32632"}, "CRS EPSG:32631 against EPSG:32632"),
+        (IMAGE, {"transform": Affine(10, 0, 500_005, 0, -10, 48e5)}, "origin (500000, 4800000)"),
+        (IMAGE, {"transform": Affine(20, 0, 500_000, 0, -20, 48e5)}, "pixel size (10, -10)"),
+    ],
+)
+def test_files_on_different_grids_are_refused(tmp_path, capsys, values, profile, named):
+    one, other = write_tiff(tmp_path / "a.tif", IMAGE), tmp_path / "b.tif"
+    assert detect(one, write_tiff(other, values, **profile), tmp_path / "out.zarr") == 2
+    assert named in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["absent.tif", "text.tif", "text.nc", "empty.zarr", "empty"])
+def test_an_unreadable_input_is_named_in_one_line(tmp_path, capsys, name):
+    if name.startswith("text"):
+        (tmp_path / name).write_text("no image")
+    elif name.startswith("empty"):
+        (tmp_path / name).mkdir()
+    assert detect(tmp_path / name, tmp_path / "out.zarr") == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert name in line
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".zarr"])
+def test_paths_with_spaces_and_accents(tmp_path, monkeypatch, suffix):
+    (folder := tmp_path / "côte d'été [50%] #1").mkdir()
+    monkeypatch.chdir(folder)
+    source, output = f"scène à 1{suffix}", f"arêtes & co{suffix}"
+    if suffix == ".tif":
+        write_tiff(source, IMAGE)
+    else:
+        zarr.create_array(folder / source, data=IMAGE)
+    assert detect(source, output) == 0
+    assert np.array_equal(io.open_edges(output).layers["edges"][:, :], edges(IMAGE))
+
+
+def test_the_zarr_route_loads_neither_xarray_nor_gdal(tmp_path):
+    cube().isel(time=0, pol=0, drop=True).to_zarr(tmp_path / "in.zarr", zarr_format=2)
+    script = "import sys, saredge.io as io; io.open_image(sys.argv[1]); print(*sys.modules)"
+    command = [sys.executable, "-c", script, tmp_path / "in.zarr"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert not {"xarray", "rasterio", "pandas", "dask"} & set(loaded)
+
+
+def test_edge_maps_give_the_same_bytes_from_every_form(tmp_path):
+    source, result = write_tiff(tmp_path / "in.tif", IMAGE), saredge.detect(IMAGE)
+    result.to_netcdf(tmp_path / "out.nc", engine="h5netcdf")
+    assert detect(source, tmp_path / "out.zarr") == detect(source, tmp_path / "out.tif") == 0
+    expected = zarr.open_group(tmp_path / "out.zarr", mode="r")
+    decoded_zarr = xr.open_zarr(tmp_path / "out.zarr")
+    for form in (result, decoded_zarr, *(tmp_path / f"out.{end}" for end in ("zarr", "tif", "nc"))):
+        found = io.open_edges(form)
+        assert found.attrs["settings"]["method"] == "context"
+        assert len(found.layers) == 4
+        for name, layer in found.layers.items():
+            assert np.array_equal(layer[:, :], expected[name][:])
+
+
+def test_another_tools_mask_is_an_edge_map(tmp_path):
+    mask = IMAGE > 5
+    saved = write_tiff(tmp_path / "canny.tif", mask * np.uint8(255), nodata=0)
+    for form in (mask, mask * 1.0, mask * np.uint8(255), saved):
+        assert np.array_equal(io.open_edges(form).layers["edges"][:, :], mask)
+
+
+def test_an_unfinished_output_is_no_edge_map(tmp_path):
+    group = zarr.create_group(tmp_path / "out.zarr", attributes={"saredge": {"complete": False}})
+    group.create_array("edges", shape=(8, 8), dtype="u1")
+    for path in (tmp_path / "out.zarr", tmp_path / "out.zarr" / "edges"):
+        with pytest.raises(InputError, match="unfinished"):
+            io.open_edges(path)

@@ -1,0 +1,132 @@
+"""Windows of files: decoded once, from any thread or process, and with damage named."""
+
+import os
+import pickle
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import rasterio.shutil
+import xarray as xr
+import zarr
+
+from saredge import InputError, RunError
+from saredge.geometry import Box, Tiling
+from saredge.io.labelled import ArrayReader
+from saredge.io.rasters import RasterReader
+from saredge.locations import Location
+from tests.io.files import decoded, edges, open_image, write_tiff
+from tests.scenes import step
+
+WIDE = np.random.default_rng(0).integers(1, 999, (4, 90, 2300), np.uint16)
+IMAGE = step((70, 90))
+
+
+def write(folder, form, values, chunks=None):
+    path = folder / f"in.{form}"
+    if form == "zarr":
+        zarr.create_array(path, data=values, chunks=chunks or "auto", overwrite=True)
+    elif form == "nc":
+        xr.DataArray(values, name="vv").to_netcdf(path, engine="h5netcdf")
+    else:
+        write_tiff(folder / "in.tif", values, compress="deflate")
+    if form == "vrt" and not path.exists():
+        rasterio.shutil.copy(folder / "in.tif", path, driver="VRT")
+    return path
+
+
+@pytest.mark.parametrize("form", ["tif", "vrt", "zarr"])
+def test_stripes_and_huge_chunks_are_decoded_once(tmp_path, monkeypatch, form):
+    reader, pixels = ArrayReader if form == "zarr" else RasterReader, []
+    read = reader.read
+
+    def counted(self, planes, box):
+        pixels.append(len(planes) * box.size)
+        return read(self, planes, box)
+
+    monkeypatch.setattr(reader, "read", counted)
+    scene = open_image(write(tmp_path, form, WIDE, (3, 40, 2300))).scene
+
+    def is_right(core):
+        box, bands = core.grown(9, scene.shape), pickle.loads(pickle.dumps(scene)).bands
+        return np.array_equal([band.read(box) for band in bands], WIDE[:, *box.slices])
+
+    with ThreadPoolExecutor(4) as threads:
+        assert all(threads.map(is_right, Tiling(scene.shape, 70)))
+    assert sum(pixels) == WIDE.size
+
+
+def test_case_15_a_huge_chunk_is_not_held_in_memory(tmp_path):
+    path = write(tmp_path, "zarr", np.tile(WIDE[0], (20, 2)), (1800, 4600))
+    band = open_image(path).scene.bands[0]
+    tracemalloc.start()
+    window = band.read(Box(90, 2300, 180, 2900))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(window, WIDE[0, :, :600])
+    assert peak < 4 * window.nbytes
+
+
+@pytest.mark.parametrize("form", ["tif", "zarr", "nc"])
+def test_a_pickled_scene_is_small_and_reads_from_any_folder(tmp_path, monkeypatch, form):
+    monkeypatch.chdir(tmp_path)
+    packed = pickle.dumps(open_image(write(tmp_path, form, IMAGE).name).scene)
+    monkeypatch.chdir("/")
+    assert len(packed) < 4000
+    assert np.array_equal(pickle.loads(packed).bands[0].pixels[3:60:2, 5:], IMAGE[3:60:2, 5:])
+
+
+def test_a_corrupt_chunk_is_named_with_its_place(tmp_path):
+    path = write(tmp_path, "zarr", IMAGE, (32, 32))
+    band = open_image(path).scene.bands[0]
+    (path / "c" / "1" / "2").write_bytes(b"junk")
+    with pytest.raises(RunError, match=r"rows 32 to 63, columns 64 to 89 of .*in\.zarr.*corrupt"):
+        band.read(Box(32, 64, 64, 90))
+
+
+@pytest.mark.parametrize("compress", ["none", "deflate"])
+def test_a_truncated_file_is_refused(tmp_path, compress):
+    path = write_tiff(tmp_path / "in.tif", IMAGE, compress=compress)
+    os.truncate(path, path.stat().st_size // 2)
+    with pytest.raises(InputError, match=r"in\.tif, which may be corrupt or truncated"):
+        open_image(path)
+
+
+@pytest.mark.parametrize("form", ["tif", "vrt", "zarr", "nc"])
+def test_the_identity_changes_with_the_pixels_and_only_then(tmp_path, form):
+    path = write(tmp_path, form, IMAGE)
+    before = open_image(path).identity
+    assert open_image(path).identity == before
+    if form == "zarr":
+        zarr.open_array(path)[5, 5] = 2
+    else:
+        write(tmp_path, form, IMAGE[::-1])
+    assert open_image(path).identity != before
+
+
+def test_a_vrt_names_its_sources_and_fails_without_them(tmp_path):
+    path = write(tmp_path, "vrt", IMAGE)
+    assert open_image(path).paths == (str(path), str(tmp_path / "in.tif"))
+    (tmp_path / "in.tif").unlink()
+    with pytest.raises(InputError, match=r"in\.tif"):
+        open_image(path)
+
+
+def test_inputs_on_s3(tmp_path, bucket):
+    folder = Location.parse(bucket)
+    (folder / "in.tif").upload(write(tmp_path, "tif", IMAGE))
+    zarr.create_array((folder / "in.zarr").zarr_store(), data=IMAGE)
+    for name in ("in.tif", "in.zarr"):
+        image = open_image(str(folder / name))
+        assert np.array_equal(decoded(str(folder / name)), [IMAGE])
+        assert os.environ["AWS_SECRET_ACCESS_KEY"].encode() not in pickle.dumps(image)
+    before = open_image(str(folder / "in.tif")).identity
+    (folder / "in.tif").upload(write(tmp_path, "tif", IMAGE[:50]))
+    assert open_image(str(folder / "in.tif")).identity != before
+    assert np.array_equal(decoded(str(folder / "in.tif")), [IMAGE[:50]])
+
+
+def test_workers_read_files_as_threads_do(tmp_path, cluster):
+    path = write(tmp_path, "tif", WIDE[:, :40])
+    assert np.array_equal(edges(path, scheduler=cluster, tile=1200), edges(path))
