@@ -46,7 +46,7 @@ def encode(ridges: Ridges, margin: Floats) -> Bytes:
 def scatter(
     ridges: Ridges, codes: Bytes, background: int, missing: Bytes, part: Window, out: Bytes
 ) -> None:
-    """Fill `out` with one layer of a part of the ridges' window."""
+    """Fill `out`, which holds zeros, with one layer of a part of the ridges' window."""
     top, left, bottom, right = part
     for i in range(top, bottom):
         row = out[i - top]
@@ -54,8 +54,9 @@ def scatter(
             holes = missing[i, left:right]
             for j in range(row.size):
                 row[j] = holes[j] | background
-        else:
-            row[:] = background
+        elif background:
+            for j in range(row.size):
+                row[j] = background
         first, last = ridges.starts[i], ridges.starts[i + 1]
         columns, values = ridges.columns[first:last], codes[first:last]
         for k in range(columns.size):

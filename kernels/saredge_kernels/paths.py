@@ -97,7 +97,8 @@ def _index_row(ridges: Ridges, missing: Bytes, i: int, slots: Ints) -> None:
         for j in range(inner.size):
             inner[j] = _HOLE if holes[j] else _GROUND
     else:
-        inner[:] = _GROUND
+        for j in range(inner.size):
+            inner[j] = _GROUND
     for k in range(ridges.starts[i], ridges.starts[i + 1]):
         inner[np.uint32(ridges.columns[np.uint32(k)])] = k + SPARE
     slots[0] = slots[-1] = _OUTSIDE

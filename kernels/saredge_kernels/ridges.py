@@ -33,7 +33,6 @@ def reach(step: int) -> int:
     return 1 if step == 1 else 6
 
 
-@kernel
 def find_ridges(
     response: Floats, gx: Floats, gy: Floats, step: int, window: Window, missing: Bytes, low: float
 ) -> Ridges:
@@ -44,11 +43,21 @@ def find_ridges(
     marks its nodata, and may be empty. The peak is sought along whichever axis is nearer the
     gradient: that leaves lines 8-connected, where interpolating across leaves staircases.
     """
+    rows, width = window[2] - window[0], window[3] - window[1]
+    starts = np.zeros(rows + 1, np.int32)
+    columns = np.empty(rows * width, np.int32)  # only the pages that are used get touched
+    found = np.empty((4, columns.size), np.float32)
+    _find_ridges(response, gx, gy, step, window, missing, float(low), starts, columns, found)
+    return Ridges(starts, columns[: starts[-1]], *found[:, : starts[-1]])
+
+
+@kernel
+def _find_ridges(
+    response: Floats, gx: Floats, gy: Floats, step: int, window: Window, missing: Bytes,
+    low: float, starts: Ints, columns: Ints, found: Floats,
+) -> None:  # fmt: skip
     top, left, bottom, right = window
     width = right - left
-    starts = np.zeros(bottom - top + 1, np.int32)
-    columns = np.empty((bottom - top) * width + 1, np.int32)  # only the pages used are touched
-    found = np.empty((4, columns.size), np.float32)
     lines = np.empty((3, step * response.shape[1] + 2), np.float32)
     scratch = np.empty(response.shape[1] + 4, np.float32)
     level = np.empty(step * response.shape[1], np.uint8)
@@ -71,10 +80,6 @@ def find_ridges(
         first, count = count, count + _list_flags(words, columns[count:])
         _describe(above, here, below, row_x, row_y, left, step, columns[first:count], found, first)
         starts[i - top + 1] = count
-    columns = columns[:count]
-    return Ridges(
-        starts, columns, found[0, :count], found[1, :count], found[2, :count], found[3, :count]
-    )
 
 
 @kernel
@@ -125,12 +130,17 @@ def _mark_level(gx: Floats, gy: Floats, step: int, level: Bytes) -> None:
 def _mark_peaks(
     above: Floats, here: Floats, below: Floats, level: Bytes, low: f32, peaks: Bytes
 ) -> None:
+    """Both axes are tested at every pixel: choosing the axis first stops the loop vectorising."""
     for j in range(peaks.size):
-        west, middle, east, north, south = here[j], here[j + 1], here[j + 2], above[j], below[j]
-        before, after = (west, east) if level[j] else (north, south)
-        # Without the last test, rounding makes peaks on a noise-free ramp.
-        peak = (middle > larger(before, low)) & (middle >= after)
-        peaks[j] = peak & (before + after < f32(1.9999) * middle)
+        middle = here[j + 1]
+        across, down = _is_peak(here[j], middle, here[j + 2]), _is_peak(above[j], middle, below[j])
+        peaks[j] = (middle > low) & ((across & (level[j] != 0)) | (down & (level[j] == 0)))
+
+
+@inline
+def _is_peak(before: f32, middle: f32, after: f32) -> bool:
+    """Without the last test, rounding makes peaks on a noise-free ramp."""
+    return bool((middle > before) & (middle >= after) & (before + after < f32(1.9999) * middle))
 
 
 @inline

@@ -41,7 +41,7 @@ class Candidates:
     def layers(self, margin: Floats, core: Box, names: Sequence[str]) -> Layers:
         """Pack the core. A candidate is an edge where its margin, in log odds, is above 0."""
         codes, part = packing.encode(self.ridges, margin), astuple(core.within(self.window))
-        layers = {name: np.empty(core.shape, np.uint8) for name in names}
+        layers = {name: np.zeros(core.shape, np.uint8) for name in names}
         for name, out in layers.items():
             k = packing.ORDER.index(name)
             packing.scatter(self.ridges, codes[k], packing.BACKGROUND[k], self.missing, part, out)
@@ -100,7 +100,7 @@ class Bands:
         step = self.surfaces[0].step
         top, left = tile.box.top + tile.box.top % step, tile.box.left + tile.box.left % step
         place = astuple(window.within(Box(top, left, top, left)))
-        return Candidates(window, find_ridges(*response, step, place, missing, float(low)), missing)
+        return Candidates(window, find_ridges(*response, step, place, missing, low), missing)
 
     def fuse(self, responses: Iterator[Response]) -> Response:
         """One response from each band's, with the noise of a single band's."""
