@@ -1,4 +1,4 @@
-"""The public scenes with known boundaries, by set."""
+"""Scenes with known boundaries, by set: the public ones, and the project's own."""
 
 import warnings
 from collections.abc import Callable
@@ -8,6 +8,7 @@ import numpy as np
 import rasterio
 
 from saredge.evaluation.truth import Matches, match
+from saredge.simulation import coast, fields
 
 Sets = dict[str, list[tuple[np.ndarray, np.ndarray]]]
 """For each set, its scenes as (float32 intensity, boolean truth)."""
@@ -27,6 +28,22 @@ def load(data: str | Path) -> Sets:
     return sets
 
 
+def simulated(seed: int = 2) -> Sets:
+    """Two 512×512 scenes of each of six kinds."""
+    kinds = {
+        "1-look": lambda rng: fields(looks=1, rng=rng),
+        "2-look-curved": lambda rng: fields(looks=2, rng=rng, curved=True),
+        "4-look-large": lambda rng: fields(looks=4, rng=rng, size=80),
+        "8-look-small": lambda rng: fields(looks=8, rng=rng, size=22),
+        "4-look-correlated": lambda rng: fields(looks=4, correlation=(0.5, 0.5), rng=rng),
+        "coast": lambda rng: coast((512, 512), 4, (0.3, 0.3), rng),
+    }
+    return {
+        name: [draw(np.random.default_rng([seed, kind, k]))[:2] for k in range(2)]
+        for kind, (name, draw) in enumerate(kinds.items())
+    }
+
+
 def f_by_set(find: Callable[[np.ndarray], np.ndarray], sets: Sets) -> dict[str, float]:
     """F of `find(image) -> edges` on each set, and the mean over the sets."""
     scores = {
@@ -34,6 +51,18 @@ def f_by_set(find: Callable[[np.ndarray], np.ndarray], sets: Sets) -> dict[str, 
         for name, scenes in sets.items()
     }
     return scores | {"mean": float(np.mean(list(scores.values())))}
+
+
+def print_table(title: str, rows: dict[str, dict[str, float]], digits: int = 3) -> None:
+    print(table(title, rows, digits), end="\n\n", flush=True)
+
+
+def table(title: str, rows: dict[str, dict[str, float]], digits: int = 3) -> str:
+    """Markdown, with a column for each key of the first row."""
+    columns = list(next(iter(rows.values())))
+    lines = [[title, *columns], ["---"] * (1 + len(columns))]
+    lines += [[name, *(f"{row[key]:.{digits}f}" for key in columns)] for name, row in rows.items()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def _read(path: Path) -> np.ndarray:
