@@ -36,10 +36,18 @@ class Lanes:
         return self._like(other)._apply(self.builder.fdiv, self)
 
     def at_least(self, other: "Lanes | float") -> "Lanes":
-        return self._pick(">", self._like(other))
+        return self.if_above(other, self, other)
 
     def at_most(self, other: "Lanes | float") -> "Lanes":
-        return self._pick("<", self._like(other))
+        return self._like(other).if_above(self, self, other)
+
+    def if_above(
+        self, other: "Lanes | float", yes: "Lanes | float", no: "Lanes | float"
+    ) -> "Lanes":
+        """`yes` in the lanes where this exceeds `other`, and `no` in the rest."""
+        above = self.builder.fcmp_ordered(">", self.value, self._like(other).value)
+        chosen = self.builder.select(above, self._like(yes).value, self._like(no).value)
+        return Lanes(self.builder, chosen)
 
     def _like(self, other: "Lanes | float") -> "Lanes":
         return other if isinstance(other, Lanes) else Lanes(self.builder, _VECTOR([other] * LANES))
@@ -47,10 +55,6 @@ class Lanes:
     def _apply(self, operation: Any, other: "Lanes | float") -> "Lanes":
         value = operation(self.value, self._like(other).value, flags=["contract"])
         return Lanes(self.builder, value)
-
-    def _pick(self, order: str, other: "Lanes") -> "Lanes":
-        keep = self.builder.fcmp_ordered(order, self.value, other.value)
-        return Lanes(self.builder, self.builder.select(keep, self.value, other.value))
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ def any_differ(pairs: Iterable[tuple[Lanes, Lanes]]) -> Any:
 
 
 def unrolled(function: Callable[..., Any]) -> Callable[[Floats, tuple[int, ...]], bool]:
-    """Turn a function of places, which gives a flag, into a kernel's `f(array, indices)`.
+    """Turn a function of places, which may give a flag, into a kernel's `f(array, indices)`.
 
     The array is flat and contiguous. Nothing is checked against its bounds.
     """
@@ -91,7 +95,8 @@ def unrolled(function: Callable[..., Any]) -> Callable[[Floats, tuple[int, ...]]
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         indices = (builder.extract_value(arguments[1], i) for i in range(len(signature.args[1])))
-        return function(*(Place(builder, builder.gep(data, [index])) for index in indices))
+        flag = function(*(Place(builder, builder.gep(data, [index])) for index in indices))
+        return ir.IntType(1)(0) if flag is None else flag
 
     def declare(_context: Any, array: Any, indices: Any) -> Any:
         return types.boolean(array, indices), generate

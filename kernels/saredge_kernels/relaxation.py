@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from saredge_kernels.arrays import Bytes, Floats
+from saredge_kernels.arrays import Bytes, Floats, Ints, Longs
 from saredge_kernels.codes import NODATA
-from saredge_kernels.elementary import log
+from saredge_kernels.elementary import larger, log
 from saredge_kernels.jit import inline, kernel
 from saredge_kernels.labels import LABELS, SCHEMES
 from saredge_kernels.lanes import LANES, Place, any_differ, unrolled
-from saredge_kernels.quadruplets import Tests, initial_probabilities
+from saredge_kernels.quadruplets import Tests, block_size, gather_sides, initial_probabilities
 from saredge_kernels.support import support
 
 f32 = np.float32
@@ -33,7 +33,10 @@ FLOOR = 2.0**-44
 _ONE = 2.0**22
 """Stands for probability 1, so that a product of five lies within float32's normal range."""
 _PITCH = WIDTH + LANES
-_ROW = (LABELS + 1) * _PITCH
+_FLOORS = LABELS * _PITCH
+_ROW = _FLOORS + _PITCH
+_BATCH = 16
+"""Rows that are tested at once. Row by row, the calls cost three times as much as the tests."""
 
 
 def _update(scheme: str) -> Callable[[Floats, tuple[int, ...]], bool]:
@@ -46,7 +49,7 @@ def _update(scheme: str) -> Callable[[Floats, tuple[int, ...]], bool]:
         )
         products = [p * q for p, q in zip(old, support(scheme, neighbours), strict=True)]
         # The excess lets a certain label reach exactly 1, however the division rounds.
-        scale, floor = _ONE * (1 + 2.0**-22) / reduce(add, products), floors[LABELS * _PITCH]
+        scale, floor = _ONE * (1 + 2.0**-22) / reduce(add, products), floors[_FLOORS]
         new = [(product * scale).at_least(floor).at_most(_ONE) for product in products]
         for label, probability in enumerate(new):
             out[label * _PITCH] = probability
@@ -56,6 +59,24 @@ def _update(scheme: str) -> Callable[[Floats, tuple[int, ...]], bool]:
 
 
 _probabilistic, _dictionary, _clean = map(_update, SCHEMES)
+
+
+@unrolled
+def _fill(flat: Place, out: Place) -> None:
+    """Give a vector of blocks the probabilities of one with no step, or their floors."""
+    for label in range(LABELS):
+        out[label * _PITCH] = flat[label * LANES].at_least(out[_FLOORS])
+
+
+@unrolled
+def _choose(here: Place, floors: Place, out: Place) -> None:
+    """The most probable label of a vector of blocks, and the lowest of equals."""
+    best, chosen = here[0], here[0] * 0.0
+    for label in range(1, LABELS):
+        probability = here[label * _PITCH]
+        chosen = probability.if_above(best, float(label), chosen)
+        best = probability.at_least(best)
+    out[0] = floors[_FLOORS].if_above(_ONE / 2, float(NODATA), chosen)
 
 
 @kernel
@@ -73,111 +94,94 @@ def relax(
     if columns > WIDTH:
         raise ValueError("the strip is too wide")
     ring, rim = iterations + 2, (columns - labels.shape[2]) // 2
-    memory = np.full(2 * ring * _ROW + LANES, _ONE, np.float32)
-    state = memory[LANES:].reshape(2, ring, LABELS + 1, _PITCH)
-    changed = np.zeros((2, ring), np.int64)
-    everywhere = (1 << -(-columns // LANES)) - 1
-    sides, found = np.empty((4, _PITCH), np.float32), np.empty((LABELS, _PITCH), np.float32)
-    for front in range(rows):
-        _start(steps, front, tests, sides, found, state[0, front % ring])
-        for k in range(min(iterations, front // 2) + 1):
-            row = front - k
-            if k:
-                last = changed[1 - k % 2]
-                here = last[row % ring]
-                near = (
-                    here | here << 1 | here >> 1 | last[(row - 1) % ring] | last[(row + 1) % ring]
-                )
-                active = everywhere if k == 1 else everywhere & near
-                changed[k % 2, row % ring] = _iterate(memory, ring, scheme, k, row, active)
-            if rim <= row < rows - rim and (k == iterations or entropy.size):
-                now, plane = state[k % 2, row % ring], k if entropy.size else 0
-                floors = state[0, row % ring, LABELS]
-                _decide(now, floors, rim, found[0], labels[plane, row - rim])
-                if entropy.size:
-                    _entropy(now, rim, entropy[k, row - rim])
-
-
-@kernel
-def _start(
-    steps: Floats, row: int, tests: Tests, sides: Floats, found: Floats, out: Floats
-) -> None:
-    """A row's initial probabilities. Blocks with no step on any side share one test."""
-    left, top, bottom = steps[0, row], steps[1, row], steps[1, row + 1]
-    right, floors = left[1:], out[LABELS]
-    size, places = found[0], np.empty(WIDTH + 1, np.uint32)
-    for j in range(right.size):
-        size[j] = abs(top[j]) + abs(left[j]) + abs(right[j]) + abs(bottom[j])
-        floors[j] = f32(_ONE * FLOOR) if size[j] < np.inf else f32(_ONE)
-    count = 0
-    for j in range(right.size):
-        places[np.uintp(count)] = j
-        count += (size[j] > 0) & (size[j] < np.inf)
-    for n in range(count):
-        at = places[n]
-        sides[0, n], sides[1, n], sides[2, n], sides[3, n] = (
-            top[at],
-            left[at],
-            right[at],
-            bottom[at],
-        )
-    padded = (count // LANES + 1) * LANES
-    sides[:, count:padded] = 0
-    initial_probabilities(sides, padded, tests, found)
-    for label in range(LABELS):
-        plane, values = out[label], found[label]
-        for n in range(padded):
-            values[n] = max(values[n] * f32(_ONE), f32(_ONE * FLOOR))
-        flat = values[count]
-        for j in range(WIDTH):
-            plane[j] = flat if flat > floors[j] else floors[j]
-        for n in range(count):
-            plane[places[n]] = values[n]
+    memory = np.full((2 * ring + 1) * _ROW, _ONE, np.float32)
+    changed = np.empty((2, ring), np.int64)
+    for first in range(0, rows, _BATCH):
+        last = min(first + _BATCH, rows)
+        starts, places, sides = gather_sides(steps, first, last)
+        found = initial_probabilities(sides, tests)
+        for front in range(first, last):
+            listed = starts[front - first], starts[front - first + 1]
+            _start(memory, _place(ring, 0, front), steps, front, places, found, listed)
+            for k in range(min(iterations, front // 2) + 1):
+                row = front - k
+                if k:
+                    _iterate(memory, changed, scheme, k, row, columns)
+                if rim <= row < rows - rim and (k == iterations or entropy.size):
+                    here, plane = _place(ring, k, row), k if entropy.size else 0
+                    _decide(memory, here, _place(ring, 0, row), rim, labels[plane, row - rim])
+                    if entropy.size:
+                        _entropy(memory, here + rim, entropy[k, row - rim])
 
 
 @inline
-def _iterate(memory: Floats, ring: int, scheme: int, k: int, row: int, active: int) -> int:
-    """Iteration k of a row's `active` vectors, a bit for each. Gives those that changed."""
-    source = (1 - k % 2) * ring
-    above, below = (source + (row - 1) % ring) * _ROW, (source + (row + 1) % ring) * _ROW
-    floors, here = row % ring * _ROW, (source + row % ring) * _ROW
-    out = floors + k % 2 * ring * _ROW
-    changed, cell = 0, 0
+def _place(ring: int, k: int, row: int) -> int:
+    """Where iteration k of a row starts in memory. The first row of memory is scratch."""
+    return (1 + k % 2 * ring + row % ring) * _ROW
+
+
+@inline
+def _start(
+    memory: Floats, at: int, steps: Floats, row: int,
+    places: Ints, found: Floats, listed: tuple[int, int],
+) -> None:  # fmt: skip
+    """Lay out a row's floors and initial probabilities. An untested block's floor is 1."""
+    one, floor = f32(_ONE), f32(_ONE * FLOOR)
+    left, top, bottom = steps[0, row], steps[1, row], steps[1, row + 1]
+    floors = memory[at + _FLOORS :]
+    for j in range(left.size - 1):
+        floors[j] = floor if block_size(top[j], left[j], left[j + 1], bottom[j]) < np.inf else one
+    for j in range(LABELS * LANES):
+        memory[j] = found[j // LANES, -1] * one
+    for j in range(0, left.size - 1, LANES):
+        _fill(memory, (0, at + j))
+    for n in range(*listed):
+        block = at + places[n]
+        for label in range(LABELS):
+            memory[np.uintp(block + label * _PITCH)] = larger(
+                found[label, np.uintp(n)] * one, floor
+            )
+
+
+@inline
+def _iterate(memory: Floats, changed: Longs, scheme: int, k: int, row: int, columns: int) -> None:
+    """Iteration k of a row. `changed` has a bit for each vector, for the last two iterations."""
+    ring, last = changed.shape[1], 1 - k % 2
+    active = (1 << -(-columns // LANES)) - 1
+    if k > 1:
+        beside = changed[last, row % ring]
+        vertical = changed[last, (row - 1) % ring] | changed[last, (row + 1) % ring]
+        active &= vertical | beside | beside << 1 | beside >> 1
+    above, here = _place(ring, last, row - 1), _place(ring, last, row)
+    below, floors, out = _place(ring, last, row + 1), _place(ring, 0, row), _place(ring, k, row)
+    moved, cell = 0, 0
     while active >> cell:
         if active >> cell & 1:
-            j = LANES * (cell + 1)
+            j = LANES * cell
             places = above + j, here + j, below + j, floors + j, out + j
             if scheme == 0:
-                changed |= _probabilistic(memory, places) << cell
+                moved |= _probabilistic(memory, places) << cell
             elif scheme == 1:
-                changed |= _dictionary(memory, places) << cell
+                moved |= _dictionary(memory, places) << cell
             else:
-                changed |= _clean(memory, places) << cell
+                moved |= _clean(memory, places) << cell
         cell += 1
-    return changed
+    changed[k % 2, row % ring] = moved
 
 
 @inline
-def _decide(state: Floats, floors: Floats, first: int, best: Floats, out: Bytes) -> None:
-    """The most probable label of each block from `first` on; the lowest of equals."""
-    chosen, held = np.zeros(WIDTH, np.int32), floors[first:]
-    best[:] = 0
-    for label in range(LABELS):
-        plane = state[label]
-        for j in range(WIDTH):
-            better = plane[j] > best[j]
-            best[j] = plane[j] if better else best[j]
-            chosen[j] = np.int32(label) if better else chosen[j]
-    inner = chosen[first:]
+def _decide(memory: Floats, here: int, floors: int, rim: int, out: Bytes) -> None:
+    for j in range(0, out.size, LANES):
+        _choose(memory, (here + rim + j, floors + rim + j, j))
     for j in range(out.size):
-        out[j] = np.int32(NODATA) if held[j] == f32(_ONE) else inner[j]
+        out[j] = np.int32(memory[j])
 
 
 @inline
-def _entropy(state: Floats, first: int, out: Floats) -> None:
-    out[:] = 0
-    for label in range(LABELS):
-        plane = state[label, first:]
-        for j in range(out.size):
-            probability = plane[j] * f32(1 / _ONE)
-            out[j] -= probability * log(probability) * f32(1 / np.log(2))
+def _entropy(memory: Floats, first: int, out: Floats) -> None:
+    for j in range(out.size):
+        total = f32(0)
+        for label in range(LABELS):
+            probability = memory[np.uintp(first + label * _PITCH + j)] * f32(1 / _ONE)
+            total -= probability * log(probability)
+        out[j] = total * f32(1 / np.log(2))

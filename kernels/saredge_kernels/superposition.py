@@ -12,7 +12,7 @@ f32 = np.float32
 
 _AROUND = ((-1, 0), (0, 1), (1, 0), (0, -1))
 BESIDE = (1 << len(_AROUND)) - 1
-"""A bit for each neighbour from which a contour parts the pixel. They make a thin, 8-connected line."""
+"""A bit for each neighbour from which a contour parts the pixel: a thin, 8-connected line."""
 BRIGHT = BESIDE + 1
 """The paper's mark. It also takes the pixel that only a corner of the contour touches."""
 

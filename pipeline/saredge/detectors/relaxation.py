@@ -1,8 +1,8 @@
 """Alves and Mascarenhas's method: Bayesian tests of 2×2 blocks, then relaxation of their labels."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,50 +10,57 @@ import numpy as np
 from saredge.detectors import facet
 from saredge.detectors.base import Layers
 from saredge.detectors.relaxation_inputs import Fields, RawPixels, RestoredSteps
-from saredge.detectors.relaxation_model import Model, Process, given_log_k
+from saredge.detectors.relaxation_model import Decision, Model, Process, given_log_k
 from saredge.detectors.thinning import Candidates
 from saredge.geometry import Box
 from saredge.sampling import Samples
 from saredge.scene import Tile
 from saredge.settings import Settings
+from saredge_kernels import joining
 from saredge_kernels.arrays import Bytes, Doubles, Floats
-from saredge_kernels.codes import NODATA
+from saredge_kernels.codes import NODATA, OFFSET_ZERO, STRENGTH_STEPS
 from saredge_kernels.labels import SCHEMES
-from saredge_kernels.quadruplets import Tests
 from saredge_kernels.relaxation import WIDTH, relax
 from saredge_kernels.superposition import superpose
 
-THRESHOLD, LONE_THRESHOLD = 3.9, 3.6
+THRESHOLD, LONE_THRESHOLD = 4.0, 3.7
 """The step, in noise deviations, that ties with no edge: with relaxation and without."""
 DELTA = 1.5
-"""Δ over the contrast that a step at the threshold suggests."""
+"""Δ in the contrasts' posterior deviations, over the threshold. The paper's disc has about 1.6."""
+GAP, USUAL_GAP = 4, 10
+"""The longest gap that is joined: over a given scale, and in pixels. F is level from 4 to 6."""
 _PART_ROWS = 512
 
 
 def build(settings: Settings, samples: Samples) -> "Relaxation":
     iterations = 0 if settings.relaxation == "none" else settings.iterations
-    deviations = (THRESHOLD if iterations else LONE_THRESHOLD) / math.sqrt(settings.sensitivity)
-    source = (
-        RawPixels.build(settings, samples)
-        if settings.quadruplets == "pixels"
-        else RestoredSteps(facet.build(settings, samples), deviations / 2)
-    )
+    threshold = (THRESHOLD if iterations else LONE_THRESHOLD) / math.sqrt(settings.sensitivity)
+    source: RestoredSteps | RawPixels
+    if settings.quadruplets == "pixels":
+        source, gap = RawPixels.build(settings, samples), 0
+    else:
+        source = RestoredSteps(facet.build(settings, samples), threshold / 2)
+        gap = min(round(GAP * settings.scale), 64) if settings.scale else USUAL_GAP
     signal, noise = source.measure(samples)
     model = Model(
         _overridden(signal, settings.signal_variance, settings.rho),
         _overridden(noise, settings.noise_variance, settings.noise_rho),
     )
-    threshold = deviations * model.unit
-    delta = settings.delta or DELTA * float(model.means(threshold).max())
-    given = (k and k * settings.sensitivity for k in (settings.k, settings.k_straight))
-    log_k = given_log_k(model.tying_log_k(delta, threshold), *given)
-    calibration = {**source.calibration, "model": asdict(model), "delta": delta}
-    calibration["log_k"] = log_k.tolist()
-    scheme = SCHEMES.index(settings.relaxation) if iterations else 0
-    tests = model.tests(delta, log_k)
     return Relaxation(
-        source, tests, scheme, iterations, deviations, model.unit, settings.layers, calibration
+        source,
+        _decision(model, threshold, settings),
+        SCHEMES.index(settings.relaxation) if iterations else 0,
+        iterations,
+        gap if settings.join is None else settings.join,
+        settings.layers,
     )
+
+
+def _decision(model: Model, threshold: float, settings: Settings) -> Decision:
+    delta = settings.delta or DELTA * threshold * float(model.deviations.max())
+    derived = model.tying_log_k(delta, threshold * model.unit)
+    given = (k and k * settings.sensitivity for k in (settings.k, settings.k_straight))
+    return Decision(model, threshold, delta, given_log_k(derived, *given))
 
 
 def _overridden(process: Process, variance: float | None, rho: tuple[float, ...] | None) -> Process:
@@ -66,38 +73,45 @@ class Relaxation:
     """The calibrated method."""
 
     source: RestoredSteps | RawPixels
-    tests: Tests
+    decision: Decision
     scheme: int
     iterations: int
-    threshold: float
-    """In noise deviations."""
-    unit: float
-    """A noise deviation, in the units of the steps."""
+    join: int
     layers: tuple[str, ...]
-    calibration: Mapping[str, Any]
 
     @property
     def halo(self) -> int:
-        return self.source.reach + self._rim
+        return self.source.reach + self._rim + joining.reach(self.join)
 
     @property
     def bytes_per_pixel(self) -> int:
         return self.source.bytes_per_pixel
 
+    @property
+    def calibration(self) -> Mapping[str, Any]:
+        return {**self.source.calibration, **self.decision.summary}
+
     def detect(self, tile: Tile) -> Layers:
-        fields = self.source.fields(tile)
-        layers = {name: np.empty(tile.core.shape, np.uint8) for name in self.layers}
-        for part in self._parts(tile.core):
-            found = self._detect_part(fields, part)
-            for name, layer in layers.items():
-                layer[part.within(tile.core).slices] = found[name]
+        window = tile.core.grown(joining.reach(self.join), tile.image)
+        frame = _widened(window, joining.rim(self.join))
+        layers = self._label(self.source.fields(tile), window, frame)
+        if self.join:
+            _join(layers, self.join)
+        return {name: layers[name][tile.core.within(frame).slices].copy() for name in self.layers}
+
+    def _label(self, fields: Fields, window: Box, frame: Box) -> Layers:
+        """The layers of a window before any joining, in a frame of nodata."""
+        layers = {name: np.full(frame.shape, NODATA, np.uint8) for name in {"edges", *self.layers}}
+        for part in self._parts(window):
+            for name, values in self._label_part(fields, part, layers).items():
+                layers[name][part.within(frame).slices] = values
         return layers
 
     def history(self, tile: Tile) -> Doubles:
         """For each iteration from 0, sums on the core: labels changed, entropy, and blocks."""
         fields, totals = self.source.fields(tile), np.zeros((self.iterations + 1, 3))
         for part in self._parts(tile.core):
-            steps, _ = self._steps(fields, part)
+            steps, _ = self.source.steps(fields, _widened(part, self._rim))
             labels, entropy = (planes[:, 1:, 1:] for planes in self._relax(steps, part, True))
             known = labels[0] != NODATA
             totals[1:, 0] += np.count_nonzero(labels[1:] != labels[:-1], axis=(1, 2))
@@ -118,26 +132,35 @@ class Relaxation:
             for left in range(core.left, core.right, width):
                 yield Box(top, left, bottom, min(left + width, core.right))
 
-    def _steps(self, fields: Fields, part: Box) -> tuple[Floats, Floats]:
-        rim = self._rim
-        window = Box(part.top - rim, part.left - rim, part.bottom + rim, part.right + rim)
-        return self.source.steps(fields, window)
-
     def _relax(self, steps: Floats, part: Box, record: bool) -> tuple[Bytes, Floats]:
         """The last labels of the blocks that touch a part; or all, with entropy, to record."""
         rows, columns = part.shape
         labels = np.empty((self.iterations + 1 if record else 1, rows + 1, columns + 1), np.uint8)
         entropy = np.empty(labels.shape if record else (0, 0, 0), np.float32)
-        relax(steps, self.tests, self.scheme, self.iterations, labels, entropy)
+        relax(steps, self.decision.tests, self.scheme, self.iterations, labels, entropy)
         return labels, entropy
 
-    def _detect_part(self, fields: Fields, part: Box) -> Layers:
-        steps, slope = self._steps(fields, part)
+    def _label_part(self, fields: Fields, part: Box, names: Collection[str]) -> Layers:
+        steps, slope = self.source.steps(fields, _widened(part, self._rim))
         (labels,), _ = self._relax(steps, part, False)
         ridges, margin = superpose(
             labels, self.source.mark, steps, slope, fields.gx, fields.gy,
-            fields.place(part)[:2], fields.step, self.threshold, self.unit,
+            fields.place(part)[:2], fields.step, self.decision.threshold, self.decision.model.unit,
         )  # fmt: skip
-        names = [name for name in self.layers if name != "label"]
-        packed = Candidates(part, ridges, fields.holes(part)).layers(margin, part, names)
-        return packed | {"label": labels[1:, 1:]}
+        packed = [name for name in names if name != "label"]
+        layers = Candidates(part, ridges, fields.holes(part)).layers(margin, part, packed)
+        return layers | {"label": labels[1:, 1:]} if "label" in names else layers
+
+
+def _widened(box: Box, rim: int) -> Box:
+    return Box(box.top - rim, box.left - rim, box.bottom + rim, box.right + rim)
+
+
+def _join(layers: Layers, longest: int) -> None:
+    """A bridge is the weakest of edges, and keeps the direction of the end that it continues."""
+    pixels, ends = joining.find_bridges(layers["edges"], longest)
+    for name, code in ("edges", 1), ("strength", STRENGTH_STEPS // 2), ("offset", OFFSET_ZERO):
+        if name in layers:
+            layers[name].put(pixels, code)
+    if "direction" in layers:
+        layers["direction"].put(pixels, layers["direction"].take(ends))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +40,7 @@ class Fields(NamedTuple):
     def place(self, window: Box) -> Window:
         """A window of the image, counted from where the planes start: on a multiple of `step`."""
         top, left = (start + start % self.step for start in (self.box.top, self.box.left))
-        return astuple(window.within(Box(top, left, top, left)))
+        return window.top - top, window.left - left, window.bottom - top, window.right - left
 
     def holes(self, window: Box) -> Bytes:
         if not self.missing.size:

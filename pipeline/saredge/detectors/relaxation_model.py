@@ -1,7 +1,9 @@
 """The statistical model behind the quadruplet tests: a Gaussian signal in Gaussian noise."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +38,7 @@ class Process:
 
 @dataclass(frozen=True)
 class Model:
-    """Given a quadruplet, each contrast of the signal is Gaussian, so equation 6 is in closed form."""
+    """Given a quadruplet, each contrast is Gaussian, so equation 6 has a closed form."""
 
     signal: Process
     noise: Process
@@ -52,32 +54,46 @@ class Model:
         """Each contrast's posterior standard deviation."""
         return np.sqrt(np.diag(self.weights @ self.noise.covariance @ CONTRASTS.T))
 
-    @property
+    @cached_property
     def unit(self) -> float:
         """The noise's standard deviation in the straight contrasts."""
         straight = CONTRASTS[_STRAIGHT]
         return math.sqrt(np.diag(straight @ self.noise.covariance @ straight.T).mean())
 
-    def means(self, height: float) -> Doubles:
-        """Each contrast's posterior mean, on seeing its own pattern at that height."""
-        return np.asarray(height * (self.weights * _BRIGHT).sum(axis=1))
-
     def tying_log_k(self, delta: float, height: float) -> Doubles:
         """Each test's ln K that makes its pattern, seen at that height, as likely as no edge."""
-        spans = zip(self.means(height) / self.deviations, delta / self.deviations, strict=True)
+        means = height * (self.weights * _BRIGHT).sum(axis=1)
+        spans = zip(means / self.deviations, delta / self.deviations, strict=True)
         return np.array(
             [_log_tail(m - d) - np.logaddexp(_log_tail(d - m), _log_tail(d + m)) for m, d in spans]
         )
 
-    def tests(self, delta: float, log_k: Doubles) -> Tests:
-        """The kernel's tables. No contrast depends on the block's mean, so its sides' steps serve."""
-        weights = self.weights @ np.linalg.pinv(_STEPS) / self.deviations[:, None]
-        tables = weights, delta / self.deviations, log_k
+
+@dataclass(frozen=True)
+class Decision:
+    """A model with the constants of its six tests."""
+
+    model: Model
+    threshold: float
+    """The step, in noise deviations, on which strength is centred."""
+    delta: float
+    log_k: Doubles
+
+    @cached_property
+    def tests(self) -> Tests:
+        """The kernel's tables. No contrast depends on the block's mean, so its steps serve."""
+        deviations = self.model.deviations
+        weights = self.model.weights @ np.linalg.pinv(_STEPS) / deviations[:, None]
+        tables = weights, self.delta / deviations, self.log_k
         return Tests(*(np.ascontiguousarray(table, np.float32) for table in tables))
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {"model": asdict(self.model), "delta": self.delta, "log_k": self.log_k.tolist()}
 
 
 def given_log_k(derived: Doubles, k: float | None, k_straight: float | None) -> Doubles:
-    """Each test's ln K: the one given for its kind, else the one given for all, else the derived."""
+    """Each test's ln K: that given for its kind, or that given for all, or the derived one."""
     log_k = derived if k is None else np.full_like(derived, math.log(k))
     return log_k if k_straight is None else np.where(_STRAIGHT, math.log(k_straight), log_k)
 

@@ -25,9 +25,16 @@ class RelaxationSettings(Group):
     """relaxation method"""
 
     relaxation: Annotated[Scheme, AnyCase] = Field(
-        "dictionary-clean", description="how neighbouring quadruplets revise each other's labels"
+        "probabilistic", description="how neighbouring quadruplets revise each other's labels"
     )
     iterations: int = Field(15, ge=0, le=64, description="rounds of relaxation")
+    join: int | None = Field(
+        None,
+        ge=0,
+        le=64,
+        description="longest gap from a loose end to an edge ahead that is closed, in pixels;"
+        " by default 4 times the scale, and 0 for raw pixels",
+    )
     quadruplets: Annotated[Literal["steps", "pixels"], AnyCase] = Field(
         "steps", description="test the steps found at --scale, or raw pixels as the paper does"
     )
