@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
 from math import isqrt
+from operator import attrgetter
 
 from saredge.geometry import Box, Tiling
 from saredge.scheduling.work import Place
@@ -46,6 +47,14 @@ class Blocks:
             self.rows[row], self.columns[column], self.rows[row + 1], self.columns[column + 1]
         )
 
+    def index(self, box: Box) -> tuple[int, int]:
+        return self.rows.index(box.top), self.columns.index(box.left)
+
+    def boxes(self) -> list[Box]:
+        """Every block, one cross-section after another along the longer side."""
+        boxes = [self.box(*index) for index in product(*map(range, self.shape))]
+        return sorted(boxes, key=attrgetter("left")) if self.shape[1] > self.shape[0] else boxes
+
     def places(self, box: Box) -> list[Place]:
         """The tiles of a block, or of several."""
         tile = self.tiling.tile
@@ -61,10 +70,14 @@ class Blocks:
             columns=tuple(sorted({outer.left, *self.columns, outer.right})),
         )
 
-    def patches(self, size: int) -> Iterator["Blocks"]:
-        """Rectangles of about `size` blocks, as square as the image allows, in reading order."""
+    def patches(self, size: int, threads: int) -> Iterator["Blocks"]:
+        """Rectangles of about `size` blocks, in reading order.
+
+        A cross-section of a patch waits in memory, so patches are flat. The chunks under their
+        margins are decoded twice, so they are no flatter than the threads need.
+        """
         rows, columns = self.shape
-        height = min(rows, max(isqrt(size), size // columns))
+        height = min(rows, max(isqrt(2 * threads), 2, size // columns))
         width = -(-size // height)
         for row, column in product(range(0, rows, height), range(0, columns, width)):
             yield replace(

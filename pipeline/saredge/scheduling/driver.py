@@ -7,7 +7,6 @@ the pixels in flight grow with the mosaic.
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
 from typing import Any
 from uuid import uuid4
 
@@ -58,21 +57,17 @@ class _Guarded(Work):
 def _run_tiles(
     work: Work, ledger: Ledger, pool: Pool, done: Collection[Place], advance: Advance
 ) -> None:
-    blocks = Blocks.of(work.tiling, work.halo)
-    for patch in blocks.patches(PATCH * max(pool.threads, 1)):
+    blocks, threads = Blocks.of(work.tiling, work.halo), pool.threads
+    for patch in blocks.patches(PATCH * threads, threads):
         left = frozenset(place for place in patch.places(patch.extent) if place not in done)
+        boxes = [box for box in patch.boxes() if not left.isdisjoint(patch.places(box))]
         first_pass = partial(_first_pass, ledger, patch, left, int if pool.remote else advance)
-        boxes = {
-            index: patch.box(*index)
-            for index in product(*map(range, patch.shape))
-            if not left.isdisjoint(patch.places(patch.box(*index)))
-        }
         if in_memory(work.scene) or blocks.shape == (1, 1):
-            list(pool.map(partial(first_pass, work), boxes.values()))
+            list(pool.map(partial(first_pass, work), boxes))
         elif boxes:
-            from saredge.scheduling.overlap import over_blocks, picked
+            from saredge.scheduling.overlap import over_patch
 
-            pool.compute(picked(over_blocks("saredge-tile", first_pass, work, patch), boxes))
+            pool.compute(over_patch(first_pass, work, boxes, patch, lead=pool.threads + 1))
         if pool.remote:
             advance(len(left))
 

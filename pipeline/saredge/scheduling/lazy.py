@@ -1,4 +1,4 @@
-"""A detection as Dask arrays. It cannot rewrite, so it finds the seams first and the layers after."""
+"""A detection as Dask arrays. It cannot rewrite, so a first pass finds the true seams."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -15,7 +15,7 @@ from saredge.geometry import Box
 from saredge.scheduling import chains
 from saredge.scheduling.blocks import Blocks
 from saredge.scheduling.ledger import paste
-from saredge.scheduling.overlap import over_blocks
+from saredge.scheduling.overlap import over_image
 from saredge.scheduling.work import Place, Work
 
 Seams = dict[Place, dict[Sweep, Seam]]
@@ -26,7 +26,7 @@ def lazy_layers(work: Work, names: Sequence[str]) -> dict[str, Any]:
     """The packed layers, each a Dask array."""
     blocks = Blocks.of(work.tiling, work.halo)
     repairs = _repairs(work, blocks) if work.chained else None
-    results = over_blocks("saredge-tile", partial(_layers, blocks, names), work, blocks, repairs)
+    results = over_image("saredge-tile", partial(_layers, blocks, names), work, blocks, repairs)
     meta = np.empty((0, 0), np.uint8)
     return {name: results.map_blocks(itemgetter(name), meta=meta, token=name) for name in names}
 
@@ -43,7 +43,7 @@ def _layers(
 
 def _repairs(work: Work, blocks: Blocks) -> Delayed:
     """The true frames of the tiles that guess wrong: a first pass, and both chains."""
-    first = over_blocks("saredge-seams", partial(_seams, blocks), work, blocks)
+    first = over_image("saredge-seams", partial(_seams, blocks), work, blocks)
     keys = {
         strip: row
         for index, row in enumerate(first.__dask_keys__())
