@@ -6,7 +6,7 @@ import numpy as np
 
 from saredge_kernels.arrays import Bytes, Floats
 from saredge_kernels.codes import NODATA
-from saredge_kernels.elementary import log
+from saredge_kernels.elementary import larger, log, smaller
 from saredge_kernels.jit import inline, kernel
 
 f32 = np.float32
@@ -92,6 +92,35 @@ def take_log(image: Floats, gain: float) -> None:
     flat, factor = image.reshape(-1), f32(gain)
     for j in range(flat.size):
         flat[j] = log(flat[j] * factor)
+
+
+@kernel
+def recentre(logs: Floats) -> None:
+    """Undo the shift of edges to the dark side that averaging before the logarithm causes.
+
+    A pixel that lies a above its darker neighbour and b below its brighter one is a mixture of
+    the two, and its logarithm is about a·b/2 above the mixture of theirs. Left in, that moved
+    an edge of 6 dB by 0.3 pixels, and one of 20 dB by 0.9.
+    """
+    rows, columns = logs.shape
+    above, padded = logs[0].copy(), np.empty(columns + 2, np.float32)
+    below = np.empty(columns, np.float32)
+    for i in range(rows):
+        row, later = logs[i], logs[min(i + 1, rows - 1)]
+        for j in range(columns):
+            padded[j + 1], below[j] = row[j], later[j]
+        padded[0], padded[-1] = row[0], row[-1]
+        for j in range(columns):
+            here = padded[j + 1]
+            x, y = _excess(padded[j], here, padded[j + 2]), _excess(above[j], here, below[j])
+            above[j], row[j] = here, here - np.sqrt(x * x + y * y)
+
+
+@inline
+def _excess(before: f32, here: f32, after: f32) -> f32:
+    """0 at a peak, in a trough or beside NaN, and never more than the drop to the darker side."""
+    excess = f32(0.5) * (here - before) * (after - here)
+    return larger(smaller(here - smaller(before, after), excess), f32(0))
 
 
 @kernel

@@ -145,7 +145,7 @@ def _is_peak(before: f32, middle: f32, after: f32) -> bool:
 
 @inline
 def _list_flags(words: NDArray[np.uint64], out: Ints) -> int:
-    """List the places of the bytes that hold 1, 32 at a time. A step for each took twice as long."""
+    """List the bytes that hold 1, 32 at a time. A step for each took twice as long."""
     count, squeeze, low = 0, np.uint64(0x0102040810204080), np.uint64(56)
     for w in range(words.size // 4):
         mask = np.int64(0)

@@ -4,12 +4,12 @@ The image's shape alone fixes the windows and their order, so no tiling can chan
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from saredge.geometry import Box, Shape, Tiling
-from saredge.scene import Scene
+from saredge.scene import Band, Scene
 from saredge_kernels.arrays import Floats
 
 WINDOW = 256
@@ -40,15 +40,47 @@ class Samples:
     scene: Scene
 
     def of_band(self, index: int) -> list[Floats]:
-        """Decoded windows of one band that hold valid pixels: none if the search found none."""
-        band = Scene((self.scene.bands[index],))
-        found, pixels = [], 0
-        for box in windows(band.shape):
-            tile = band.tile(box, 0)
-            window = tile.bands[0][tile.inner.slices]
-            if valid := np.count_nonzero(window == window):
-                found.append(window)
-                pixels += valid
-            if pixels >= ENOUGH_PIXELS:
-                break
+        """Decoded windows of one band that hold valid pixels: none if the search found none.
+
+        A small mask can fall between the windows of a large image. The mask is then ignored.
+        """
+        return list(self._found(index).values())
+
+    def aligned(self) -> Iterator[Floats]:
+        """One window of every band in turn: the one where the first band is most valid."""
+        found = self._found(0)
+        if found:
+            box = max(found, key=lambda box: _valid(found[box]))
+            yield from (_decoded(_unmasked(band), box) for band in self.scene.bands)
+
+    def _found(self, index: int) -> dict[Box, Floats]:
+        band = self.scene.bands[index]
+        found = _search(band)
+        missed = len(Tiling(self.scene.shape, WINDOW)) > MOST_WINDOWS
+        if missed and band.unmasked and sum(map(_valid, found.values())) < WINDOW**2:
+            return _search(_unmasked(band))
         return found
+
+
+def _search(band: Band) -> dict[Box, Floats]:
+    found, pixels = {}, 0
+    for box in windows(Scene((band,)).shape):
+        window = _decoded(band, box)
+        if valid := _valid(window):
+            found[box] = window
+        if (pixels := pixels + valid) >= ENOUGH_PIXELS:
+            break
+    return found
+
+
+def _decoded(band: Band, box: Box) -> Floats:
+    tile = Scene((band,)).tile(box, 0)
+    return tile.bands[0][tile.inner.slices]
+
+
+def _unmasked(band: Band) -> Band:
+    return replace(band, radiometry=band.unmasked or band.radiometry, unmasked=None)
+
+
+def _valid(window: Floats) -> int:
+    return int(np.count_nonzero(window == window))

@@ -1,6 +1,6 @@
 """The correlation of a band's noise between neighbours, and the noise that a filter then leaves."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -46,14 +46,40 @@ class Axis:
 
 def measure_axes(windows: Sequence[Floats]) -> tuple[Axis, Axis]:
     """The noise's correlation down and across, from windows of power or of linear values."""
-    down = np.array([_blocks(windows, lag, 0) for lag in _LAGS])
-    across = np.array([_blocks(windows, 0, lag) for lag in _LAGS])
+    noisy = _blocks([_rough(window) for window in windows], 0, 0) >= 0
+    down = np.array([_blocks(windows, lag, 0)[noisy] for lag in _LAGS])
+    across = np.array([_blocks(windows, 0, lag)[noisy] for lag in _LAGS])
     return _fit(down), _fit(across)
+
+
+def measure_independence(windows: Iterable[Floats]) -> float:
+    """The share of an independent band that each is worth: n/Σρ², over all pairs of the n bands.
+
+    The correlations ρ come from the signs of the noise, which no brightness or target can sway.
+    """
+    signs = np.array([_noise_signs(window) for window in windows])
+    if not signs.size:
+        return 1.0
+    agreement = signs @ signs.T / np.maximum(np.abs(signs) @ np.abs(signs).T, 1)
+    np.fill_diagonal(agreement, 1)
+    return len(signs) / float(np.sum(np.sin(np.pi / 2 * agreement.astype(float)) ** 2))
 
 
 def median(values: Floats) -> Floats:
     """Along the last axis; NumPy's own takes longer to start than this takes to finish."""
     return np.asarray(np.sort(values)[..., values.shape[-1] // 2])
+
+
+def _rough(window: Floats) -> Floats:
+    """0, or NaN where the image is flat: a drawn edge on flat ground would pass for noise."""
+    out, here = np.zeros(window.shape, np.float32), window[:-1, :-1]
+    out[:-1, :-1][(here == window[1:, :-1]) & (here == window[:-1, 1:])] = np.nan
+    return out
+
+
+def _noise_signs(window: Floats) -> Floats:
+    across = window[::2, :-2:3] - window[::2, 2::3]
+    return np.sign(np.nan_to_num(across[1:] - across[:-1])).ravel()
 
 
 def _blocks(windows: Sequence[Floats], down: int, across: int) -> Floats:

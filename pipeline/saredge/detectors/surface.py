@@ -47,7 +47,7 @@ class Surface:
     @property
     def reach(self) -> int:
         """How far a prepared pixel looks, with the pixel lost in aligning to the image's grid."""
-        return 0 if self.step == 1 else 3
+        return 0 if self.step == 1 else 5
 
     @property
     def block(self) -> int:
@@ -92,6 +92,8 @@ class Surface:
             values *= np.float32(self.gain)
         else:
             filters.take_log(values, self.gain)
+            if self.step == 2 and values.size:
+                filters.recentre(values)
         origin = (box.top + top) // self.step, (box.left + left) // self.step
         return Patch(self, values, origin, holes)
 

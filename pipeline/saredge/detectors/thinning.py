@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from saredge.detectors.base import Layers
+from saredge.detectors.noise import measure_independence
 from saredge.detectors.surface import Patch, Surface, measure_surfaces
 from saredge.geometry import Box
 from saredge.sampling import Samples
@@ -79,11 +80,13 @@ class Bands:
 
     @classmethod
     def measure(cls, samples: Samples, step: int, looks: float | None) -> "Bands":
-        return cls(measure_surfaces(samples, step, looks))
+        surfaces = measure_surfaces(samples, step, looks)
+        return cls(surfaces, measure_independence(samples.aligned()) if surfaces[1:] else 1.0)
 
     @property
     def calibration(self) -> dict[str, object]:
-        return {"noise": [surface.summary for surface in self.surfaces]}
+        noise = [surface.summary for surface in self.surfaces]
+        return {"noise": noise, "independent_bands": round(self.independent * len(noise), 2)}
 
     def thin(
         self, tile: Tile, window: Box, respond: Callable[[Patch], Response], low: float

@@ -1,4 +1,4 @@
-"""One model gives the flags, the keywords and the TOML keys: the same names, defaults and checks."""
+"""One model gives the flags, the keywords and the TOML keys their names, defaults and checks."""
 
 from typing import Any
 
