@@ -22,15 +22,23 @@ def publishing(
             target
         ):
             raise InputError(f"{target} is or lies inside the input {source}: write it elsewhere")
+    refuse_foreign(target, ours)
     with _workspace(target) as folder:
         draft = Path(folder, "draft" + target.suffix)
-        _refuse_foreign(target, ours, draft)
         yield draft
         if target.remote:
             target.upload(draft)
         else:
-            _refuse_foreign(target, ours, draft)
+            refuse_foreign(target, ours)
             draft.replace(target.path)
+
+
+def refuse_foreign(target: Location, ours: Callable[[Path], bool]) -> None:
+    """Refuse a target that exists, unless it is a file that passes as ours."""
+    if target.exists() and not (target.entry() and _judged(target, ours)):
+        raise InputError(
+            f"{target} exists and is not saredge's own work: remove it or use another name"
+        )
 
 
 def marked(path: Path) -> bool:
@@ -49,15 +57,10 @@ def _workspace(target: Location) -> TemporaryDirectory[str]:
         raise InputError(f"cannot write in {target.parent}: {error.strerror}") from None
 
 
-def _refuse_foreign(target: Location, ours: Callable[[Path], bool], draft: Path) -> None:
-    if not target.exists():
-        return
-    if target.entry() is not None:
-        path = draft.with_stem("former") if target.remote else target.path
-        if target.remote:
-            path.write_bytes(target.read_bytes())
-        if ours(path):
-            return
-    raise InputError(
-        f"{target} exists and is not saredge's own work: remove it or use another name"
-    )
+def _judged(target: Location, ours: Callable[[Path], bool]) -> bool:
+    if not target.remote:
+        return ours(target.path)
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, "former" + target.suffix)
+        copy.write_bytes(target.read_bytes())
+        return ours(copy)

@@ -14,14 +14,14 @@ from saredge.plotting.overview import Overview
 from saredge.publishing import MARK
 from saredge_kernels.arrays import Bytes, Floats
 
-EDGE_COLOUR = np.array([255, 214, 10], np.float32)
-NODATA_COLOUR = np.array([198, 214, 230], np.float32)
-BRIGHTEST_GREY = 215
+EDGE_COLOUR = np.array([255, 214, 0], np.float32)
+NODATA_COLOUR = np.array([232, 236, 244], np.float32)
+BRIGHTEST_GREY = 180
 """Short of white, so that edges stand out on the brightest ground."""
 DPI = 100
-SMALLEST = 800
+SMALLEST = 1024
 """Smaller windows are enlarged, by a whole factor, up to this many pixels."""
-LEFT, BOTTOM, RIGHT, TOP = 64, 52, 92, 36
+LEFT, BOTTOM, RIGHT, TOP = 64, 52, 108, 36
 
 
 def draw(view: Overview, grid: Grid, units: str | None, title: str, size: int) -> Figure:
