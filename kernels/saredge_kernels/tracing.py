@@ -8,16 +8,21 @@ from saredge_kernels.skeleton import FIRST_BIT
 
 
 @kernel
-def neighbours(pixels: Longs, around: Longs) -> Ints:
+def neighbours(pixels: Longs, width: int) -> Ints:
     """For sorted flat indices, the place of each of the eight neighbours, or -1."""
-    places = np.empty((len(pixels), 8), np.int32)
-    for k in range(8):
-        j = 0
-        for i in range(len(pixels)):
-            wanted = pixels[i] + around[k]
-            while j < len(pixels) - 1 and pixels[j] < wanted:
-                j += 1
-            places[i, k] = j if pixels[j] == wanted else -1
+    places = np.full((len(pixels), 8), -1, np.int32)
+    first = 0
+    for i in range(len(pixels)):
+        if i and pixels[i - 1] == pixels[i] - 1:
+            places[i, 4], places[i - 1, 0] = i - 1, i
+        above = pixels[i] - width
+        while pixels[first] < above - 1:
+            first += 1
+        j = first
+        while j < i and pixels[j] <= above + 1:
+            k = 2 + above - pixels[j]
+            places[i, k], places[j, k + 4] = j, i
+            j += 1
     return places
 
 

@@ -16,6 +16,7 @@ from saredge.geometry import Box
 from saredge.simulation import fields
 from saredge.vector.graph import read_nodes, trace
 from saredge_kernels import skeleton
+from saredge_kernels.simplify import vertices
 from tests.scenes import flat
 from tests.vector.maps import UTM, lines_of, read_lines, stroke, write_tif
 
@@ -104,6 +105,14 @@ def test_chains_hold_each_link_once_and_stop_only_at_ends_and_junctions(density)
         degrees = [sum(pixel in link for link in links) for pixel in chain]
         assert set(degrees[1:-1]) <= {2}
         assert chain[0] == chain[-1] or 2 not in (degrees[0], degrees[-1])
+
+
+def test_simplifying_keeps_the_points_that_shapely_keeps():
+    points = np.random.default_rng(0).normal(size=(300, 2)).cumsum(axis=0)
+    bounds = np.array([0, 2, 90, 300])
+    lines = [shapely.LineString(part) for part in np.split(points, bounds[1:-1])]
+    expected = shapely.get_coordinates(shapely.simplify(lines, 1.5, preserve_topology=False))
+    np.testing.assert_array_equal(points[vertices(points, bounds, 1.5)], expected)
 
 
 def test_thinning_is_guo_and_halls():

@@ -1,9 +1,10 @@
 """GeoPackage and GeoJSON, through GDAL."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
 import pyogrio
 from pyogrio import raw
 from pyogrio.errors import DataLayerError, DataSourceError
@@ -15,6 +16,7 @@ from saredge.publishing import MARK, marked, publishing
 from saredge.vector.shapes import FIELDS, Lines
 
 LAYER = "edges"
+_BATCH = 100_000
 
 
 def check_name(target: Location) -> Location:
@@ -44,23 +46,32 @@ def write(
 
 def _write_package(batches: Iterable[Lines], path: Path, crs: str | None, indexed: bool) -> int:
     count = 0
-    for batch in batches:
-        if len(batch) or not path.exists():
-            fresh = not path.exists()
-            raw.write(
-                path,
-                batch["wkb"].copy(),
-                [batch[name].copy() for name in FIELDS],
-                FIELDS,
-                layer=LAYER,
-                geometry_type="LineString",
-                crs=crs,
-                append=not fresh,
-                dataset_options={"VERSION": "1.2"},  # GDAL before 3.7 warns at 1.4
-                layer_options={"DESCRIPTION": MARK, "SPATIAL_INDEX": indexed},
-            )
+    for batch in _gathered(batches):
+        raw.write(
+            path,
+            batch["wkb"].copy(),
+            [batch[name].copy() for name in FIELDS],
+            FIELDS,
+            layer=LAYER,
+            geometry_type="LineString",
+            crs=crs,
+            append=count > 0,
+            dataset_options={"VERSION": "1.2"},  # GDAL before 3.7 warns at 1.4
+            layer_options={"DESCRIPTION": MARK, "SPATIAL_INDEX": indexed},
+        )
         count += len(batch)
     return count
+
+
+def _gathered(batches: Iterable[Lines]) -> Iterator[Lines]:
+    """At least one batch, and few: GDAL indexes a layer's first write three times as fast."""
+    held: list[Lines] = []
+    for batch in batches:
+        if sum(map(len, held)) >= _BATCH:
+            yield np.concatenate(held)
+            held.clear()
+        held.append(batch)
+    yield np.concatenate(held)
 
 
 def _convert(package: Path, path: Path, crs: str | None) -> None:

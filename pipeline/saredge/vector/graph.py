@@ -58,7 +58,7 @@ def trace(nodes: Nodes, width: int) -> tuple[Chains, Nodes]:
     """The whole chains among some nodes, and the nodes of those that lead elsewhere."""
     nodes = nodes.take(np.argsort(nodes["pixel"], kind="stable"))
     links = nodes["links"].copy()
-    places = tracing.neighbours(nodes["pixel"].copy(), skeleton.steps(width))
+    places = tracing.neighbours(nodes["pixel"].copy(), width)
     ends = int(skeleton.DEGREE.take(links).sum())
     members, bounds, unfinished = tracing.chains(places, links, nodes["stop"].copy(), ends)
     nodes["links"] = unfinished

@@ -11,6 +11,7 @@ from saredge.vector.graph import Chains, Nodes
 from saredge.vector.placement import Placement
 from saredge_kernels.arrays import Doubles, Longs
 from saredge_kernels.codes import NODATA
+from saredge_kernels.simplify import vertices
 
 FIELDS = ("length", "length_px", "strength")
 LINE = np.dtype([("key", np.int64, 3), ("wkb", object), *((name, float) for name in FIELDS)])
@@ -51,7 +52,8 @@ class Shaper:
         lines["length_px"] = _totals(np.hypot(*np.diff(points, axis=0).T), simple)
         placed = self.placement.place(points)
         lines["length"] = _totals(self.placement.distances(placed), simple)
-        lines["wkb"] = shapely.to_wkb(_linestrings(placed, simple))
+        geometries = shapely.from_ragged_array(shapely.GeometryType.LINESTRING, placed, (simple,))
+        lines["wkb"] = shapely.to_wkb(geometries)
         return lines[(lines["length_px"] >= self.min_length) & (lines["length_px"] > 0)]
 
     def _points(self, chains: Chains) -> Doubles:
@@ -70,19 +72,13 @@ class Shaper:
     def _simplified(self, points: Doubles, bounds: Longs) -> tuple[Doubles, Longs]:
         if not self.tolerance:
             return points, bounds
-        lines = shapely.simplify(
-            _linestrings(points, bounds), self.tolerance, preserve_topology=False
-        )
-        return shapely.get_coordinates(lines), np.r_[0, shapely.get_num_coordinates(lines).cumsum()]
+        kept = np.flatnonzero(vertices(points, bounds, self.tolerance))
+        return points.take(kept, axis=0), np.searchsorted(kept, bounds)
 
 
 def _centres(nodes: Nodes, width: int) -> Doubles:
     rows, columns = np.divmod(nodes["pixel"], width)
     return np.stack([columns + 0.5, rows + 0.5], axis=1)
-
-
-def _linestrings(points: Doubles, bounds: Longs) -> NDArray[np.object_]:
-    return np.asarray(shapely.from_ragged_array(shapely.GeometryType.LINESTRING, points, (bounds,)))
 
 
 def _totals(steps: Doubles, bounds: Longs) -> Doubles:
