@@ -14,35 +14,38 @@ POOL_RADIUS = 2
 
 @kernel
 def mean_squares(
-    image: Floats, origin: tuple[int, int], block: int, down: int, across: int
+    image: Floats, origin: tuple[int, int], block: int, down: int, across: int, shyness: float
 ) -> Floats:
     """Each block's mean square of the difference over `down` rows and then `across` columns.
 
-    A lag of 0 takes no difference on its axis. Taking both cancels most of an edge. `origin` is
-    the place of the array's first pixel in the image. A block under a third valid gives NaN.
+    A lag of 0 takes no difference on its axis. Taking both cancels an edge that lies along one.
+    To discount the others, a pixel weighs 1/(1 + shyness·|slope|²): in Gaussian noise the slope
+    of the same four pixels is independent of that difference, so the weights add no bias.
+    `origin` is the place of the array's first pixel. A block under a third valid gives NaN.
     """
     rows, columns = image.shape
     top, left = origin[0] % block, origin[1] % block
     out = np.empty((-(-(top + rows) // block), -(-(left + columns) // block)), np.float32)
-    sums = np.empty(out.shape[1] * block, np.float32)
-    counts = np.empty_like(sums)
-    row_sums, row_counts = sums[left:], counts[left:]
-    vertical, horizontal = f32(down > 0), f32(across > 0)
+    sums = np.empty((3, out.shape[1] * block), np.float32)
+    squares, weights, counts = sums[0, left:], sums[1, left:], sums[2, left:]
+    vertical, horizontal, shy = f32(down > 0), f32(across > 0), f32(shyness)
     for b in range(out.shape[0]):
         sums[:] = 0
-        counts[:] = 0
         for i in range(max(b * block - top, 0), min((b + 1) * block - top, rows - down)):
             p, q, r, s = image[i], image[i + down], image[i, across:], image[i + down, across:]
             for j in range(s.size):
                 step = (p[j] - vertical * q[j]) - horizontal * (r[j] - vertical * s[j])
-                row_sums[j] += step * step if step == step else f32(0)
-                row_counts[j] += f32(1) if step == step else f32(0)
+                falling, rising = p[j] - s[j], q[j] - r[j]
+                weight = f32(1) / (f32(1) + shy * (falling * falling + rising * rising))
+                squares[j] += weight * step * step if step == step else f32(0)
+                weights[j] += weight if step == step else f32(0)
+                counts[j] += f32(1) if step == step else f32(0)
         for c in range(out.shape[1]):
-            total, count = f32(0), f32(0)
+            total, mass, count = f32(0), f32(0), f32(0)
             for j in range(block):
-                total += sums[np.uintp(c * block + j)]
-                count += counts[np.uintp(c * block + j)]
-            out[b, c] = total / count if 3 * count >= block * block else np.nan
+                k = np.uintp(c * block + j)
+                total, mass, count = total + sums[0, k], mass + sums[1, k], count + sums[2, k]
+            out[b, c] = total / mass if 3 * count >= block * block else np.nan
     return out
 
 

@@ -83,7 +83,7 @@ def _noise_signs(window: Floats) -> Floats:
 
 
 def _blocks(windows: Sequence[Floats], down: int, across: int) -> Floats:
-    blocks = [mean_squares(window, (0, 0), _BLOCK, down, across).ravel() for window in windows]
+    blocks = [mean_squares(x, (0, 0), _BLOCK, down, across, 0.0).ravel() for x in windows]
     return np.concatenate([np.empty(0, np.float32), *blocks])
 
 

@@ -24,6 +24,11 @@ LEVEL_REACH = BLOCK * (POOL_RADIUS + 1) + BLOCK // 2 + _LONGEST_LAG
 
 _TEXTURE = 1 / 25
 """Real ground is never flat. Beside the speckle, it counts as white noise of 25 looks."""
+_DOUBT = 0.04
+"""Coarse grain leaves few samples to measure it by. Without this margin for each pixel of its
+width, speckle with a correlation of 0.8 gave up to four times the false edges."""
+_EDGE_SLOPE = 12
+"""A pixel whose squared slope is this many times the noise's counts half in the noise level."""
 _LEAST_LEVEL = 0.02
 """Where an image is clipped or filled, its noise counts as this share of the scene's variance."""
 
@@ -41,6 +46,8 @@ class Surface:
     across: Axis = WHITE
     variance: float = 1.0
     """Of the noise in one of the image's own pixels, over the scene: 1/looks for speckle."""
+    ground: float = _TEXTURE
+    """The variance of white noise that the ground itself counts as."""
     local: bool = True
     """Whether the noise level is measured afresh round each block."""
 
@@ -64,10 +71,14 @@ class Surface:
         return math.sqrt(self.variance * self.down.gain(down) * self.across.gain(across))
 
     @property
+    def grain(self) -> float:
+        """How many of the image's pixels make one independent sample of the noise."""
+        return self.down.total * self.across.total * self.step**2
+
+    @property
     def texture(self) -> float:
         """The ground's own variance under a wide window, over the scene's noise's."""
-        noise = self.variance * self.down.total * self.across.total * self.step**2
-        return 0.0 if self.linear else _TEXTURE / noise
+        return self.ground / (self.variance * self.grain)
 
     @cached_property
     def probe(self) -> tuple[int, int, float]:
@@ -128,14 +139,17 @@ class Patch:
 
     def variances(self) -> Floats:
         """Each block's own estimate of the noise variance; NaN where it is mostly nodata."""
-        down, across, unit = self.surface.probe
-        squares = mean_squares(self.values, self.origin, self.surface.block, down, across)
+        surface = self.surface
+        down, across, unit = surface.probe
+        shyness = 1 / (_EDGE_SLOPE * unit * surface.variance * (1 + surface.texture))
+        squares = mean_squares(self.values, self.origin, surface.block, down, across, shyness)
         return squares / np.float32(unit)
 
     def levels(self) -> Floats:
         """The variance of noise and texture round each block, over that of the scene's noise."""
         blocks = self.variances() / np.float32(self.surface.variance)
         levels = pool(blocks, 1.0) if self.surface.local else np.ones_like(blocks)
+        levels *= np.float32(1 + _DOUBT * (math.sqrt(self.surface.grain) - 1))
         return np.maximum(levels + np.float32(self.surface.texture), np.float32(_LEAST_LEVEL))
 
     def trust(self, taps: Floats) -> Floats:
@@ -191,7 +205,10 @@ def _measure(surface: Surface, windows: Sequence[Floats], looks: float | None) -
     surface = replace(surface, gain=gain, down=down, across=across)
     if looks is not None and not surface.linear:
         return replace(surface, variance=1 / looks, local=False)
-    least = _least_deviation(scaled) ** 2 if surface.linear else 1e-4
+    least = 1e-4
+    if surface.linear:
+        least = _least_deviation(scaled) ** 2
+        surface = replace(surface, ground=least)
     return replace(surface, variance=max(_typical_variance(surface, windows), least))
 
 

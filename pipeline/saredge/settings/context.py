@@ -24,7 +24,7 @@ class ContextSettings(Group):
         None,
         ge=-50,
         le=50,
-        description="log odds that an edge must exceed (the paper's is 0); by default the evidence's",
+        description="log odds that an edge must exceed (0 in the paper); derived if not given",
     )
     clamp_min: float = Field(0.1, ge=1e-6, lt=1, description="lower bound of a path's value")
     clamp_max: float = Field(10.0, gt=1, le=1e6, description="upper bound of a path's value")
