@@ -31,7 +31,7 @@ def demo(folder: str | PathLike[str], progress: Progress = silent) -> Iterator[s
     _refuse_other_result(edges, image)
     _write(_mosaic(), image)
     yield f"{image}: a simulated coast, {LOOKS} looks, 10 m pixels"
-    settings = Settings(tile=TILE, overwrite=True)
+    settings = Settings.parse({"tile": TILE, "overwrite": True})
     yield str(run_detection(str(image), edges, settings, progress=progress))
     plot(str(edges), str(picture))
     yield f"{picture}: the edges over the backscatter"

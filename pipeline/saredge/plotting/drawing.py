@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
@@ -35,7 +36,7 @@ def draw(view: Overview, grid: Grid, units: str | None, title: str, size: int) -
     figure = Figure((full[0] / DPI, full[1] / DPI), DPI, facecolor="white")
     figure.figimage(colours.repeat(zoom, 0).repeat(zoom, 1), LEFT, BOTTOM, origin="upper")
     frame = np.array([LEFT, BOTTOM, width, height]) / np.tile(full, 2)
-    _label(figure, tuple(frame), view, grid, title)
+    _label(figure.add_axes(tuple(frame), frameon=False), view, grid, title)
     if units is not None:
         bar = np.array([full[0] - RIGHT + 14, BOTTOM, 14, max(height, 160)]) / np.tile(full, 2)
         key = ScalarMappable(stretch, _greys())
@@ -74,9 +75,7 @@ def _greys() -> LinearSegmentedColormap:
     return LinearSegmentedColormap.from_list("ground", ["0", str(BRIGHTEST_GREY / 255)])
 
 
-def _label(
-    figure: Figure, frame: tuple[float, ...], view: Overview, grid: Grid, title: str
-) -> None:
+def _label(axes: Axes, view: Overview, grid: Grid, title: str) -> None:
     """Axes in map coordinates where the grid follows them, else in pixels."""
     a, b, c, d, e, f = grid.transform or (1, 1, 0, 1, 1, 0)
     if b or d:
@@ -85,7 +84,6 @@ def _label(
         names = _axis_names(grid.crs)
     top, left = view.window.top, view.window.left
     rows, columns = (side * view.factor for side in view.power.shape)
-    axes = figure.add_axes(frame, frameon=False)  # type: ignore[call-overload]
     axes.set(xlim=(a * left + c, a * (left + columns) + c), xlabel=names[0], ylabel=names[1])
     axes.set(ylim=(e * (top + rows) + f, e * top + f))
     axes.set_title(title, loc="left", fontsize=11, parse_math=False)

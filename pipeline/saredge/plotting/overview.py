@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from saredge.geometry import Box, Tiling
 from saredge.scene import Pixels, Scene
 from saredge.scheduling.cluster import Pool
-from saredge_kernels.arrays import Doubles, Floats
+from saredge_kernels.arrays import Floats
 from saredge_kernels.codes import NODATA
 
 TILE = 2048
@@ -46,7 +46,7 @@ def reduce(edges: Pixels, scene: Scene | None, window: Box, size: int, pool: Poo
         return Overview(window, factor, totals[0] / totals[1], totals[2])
 
 
-def _tile_sums(edges: Pixels, scene: Scene | None, window: Box, factor: int, box: Box) -> Doubles:
+def _tile_sums(edges: Pixels, scene: Scene | None, window: Box, factor: int, box: Box) -> Floats:
     """For each block that the tile touches: summed power, valid pixels and edge pixels."""
     summed = partial(_block_sums, place=box.within(window), factor=factor)
     codes = np.asarray(edges[box.slices])

@@ -8,11 +8,9 @@ from saredge.settings.base import Group
 class OperatorSettings(Group):
     """comparison operators"""
 
-    thin: bool = Field(
-        True, description="thin the edges of sobel, kirsch, nevatia and ratio to one pixel"
-    )
+    thin: bool = Field(True, description="thin a comparison operator's edges to one pixel")
     crossing_radius: float = Field(
-        0.55,
+        0.75,
         gt=0,
         le=2,
         description="how near a pixel's centre, in pixels, zero-crossing wants the crossing",

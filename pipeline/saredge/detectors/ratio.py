@@ -1,0 +1,48 @@
+"""The ratio of exponentially weighted means on either side of a pixel (ROEWA)."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from saredge.detectors.operators import UNFILTERED, Operator, gradient_size
+from saredge.detectors.surface import Patch
+from saredge.detectors.thinning import Response
+from saredge_kernels import filters
+from saredge_kernels.arrays import Floats
+from saredge_kernels.masks import contrast
+
+
+class Ratio(Operator):
+    scale = 4.6
+    usual_threshold = 3.7
+
+    @classmethod
+    def _taps(cls, variance: float) -> Floats:
+        """exp(−|k|/α), whose variance is 2α², cut at 4α."""
+        alpha = math.sqrt(variance / 2)
+        radius = math.ceil(4 * alpha)
+        return _unit(np.exp(-abs(np.arange(-radius, radius + 1)) / alpha))
+
+    def _respond(self, patch: Patch) -> Response:
+        linear, both = patch.surface.linear, self.taps
+        after = _unit(np.where(np.arange(both.size) > both.size // 2, both, 0))
+        before = after[::-1].copy()
+        power = patch.values if linear else np.exp(patch.values)
+        planes = filters.split_valid(np.pad(power, 1, constant_values=np.nan))
+
+        def sums(down: Floats, across: Floats) -> tuple[Floats, Floats]:
+            total, weight = (filters.correlate(plane, down, across, False) for plane in planes)
+            return total, weight
+
+        gx = contrast(*sums(both, before), *sums(both, after), linear)
+        gy = contrast(*sums(before, both), *sums(after, both), linear)
+        size = gradient_size(patch, gx, gy, both, after - before)
+        return Response(size * patch.trust(UNFILTERED), gx, gy)
+
+
+def _unit(taps: NDArray[np.floating]) -> Floats:
+    return np.asarray(taps / taps.sum(), np.float32)
+
+
+build = Ratio.build

@@ -1,0 +1,78 @@
+"""Haralick's (1984) zero crossing of the cubic facet's second directional derivative."""
+
+from typing import Self
+
+import numpy as np
+
+from saredge.detectors.operators import Operator, gradient_size
+from saredge.detectors.surface import Patch
+from saredge.detectors.thinning import Candidates, Patches, Response
+from saredge.sampling import Samples
+from saredge.scene import Tile
+from saredge.settings import Settings
+from saredge_kernels import cubic, linking
+from saredge_kernels.arrays import Bytes, Floats
+
+
+class ZeroCrossing(Operator):
+    scale = 4.2
+    usual_threshold = 3.65
+    variance = 1.5
+    bytes_per_pixel = 120
+
+    @classmethod
+    def build(cls, settings: Settings, samples: Samples) -> Self:
+        """A window with no scale is the paper's operator, fitted to the image as it is."""
+        raw = {"scale": 0.5} if settings.window and not settings.scale else {}
+        return super().build(settings.model_copy(update=raw), samples)
+
+    @classmethod
+    def _step(cls, scale: float, settings: Settings) -> int:
+        return 1
+
+    @property
+    def radius(self) -> int:
+        return (self.settings.window or 5) // 2
+
+    def _unthinned(self, tile: Tile) -> Candidates:
+        return self._chosen(tile, *self._crossings(tile))
+
+    def _thinned(self, tile: Tile) -> tuple[Candidates, Floats]:
+        """Of two pixels that both claim a crossing, the one with the greater gradient keeps it."""
+        response, crossing, missing = self._crossings(tile)
+        claims = response._replace(size=np.where(np.isnan(crossing), 0, response.size))
+        found = self.bands.ridges(claims, tile, tile.core, missing, self.threshold / 2)
+        places = linking.rows_of(found.ridges), found.ridges.columns
+        found.ridges.offset[:] = crossing[tile.inner.slices][places]
+        return found, found.ridges.value - np.float32(self.threshold)
+
+    def _crossings(self, tile: Tile) -> tuple[Response, Floats, Bytes]:
+        """The gradient, the distance to a falling crossing that is near enough, and the nodata.
+
+        Over bands, the crossing is where Σg² peaks: Σg·B = −ρ·Σg·A, each over its noise.
+        """
+        patches = Patches(tile, self.bands.surfaces, tile.core)
+        bends = np.zeros((2, *tile.box.shape), np.float32)
+        response = self.bands.fuse(self._respond(patch, bends) for patch in patches)
+        second, third = bends
+        with np.errstate(divide="ignore", invalid="ignore"):
+            crossing = second / -third
+            x, y = abs(response.gx), abs(response.gy)
+            nearest = self.settings.crossing_radius * np.maximum(x, y) / np.sqrt(x * x + y * y)
+        crossing[~((third < 0) & (abs(crossing) <= nearest))] = np.nan
+        return response, crossing, patches.missing
+
+    def _respond(self, patch: Patch, bends: Floats | None = None) -> Response:
+        window = 2 * self.radius + 1
+        facet = cubic.fit(self._smoothed(patch), window)
+        along, across = (np.convolve(self.taps, taps) for taps in cubic.basis(window)[:2])
+        trust = patch.trust(self.taps)
+        size = gradient_size(patch, facet.gx, facet.gy, along, across) * trust
+        if bends is not None:
+            weight = size * trust / patch.surface.deviation(along, across)
+            bends[0] += weight * facet.second
+            bends[1] += weight * facet.third
+        return Response(size, facet.gx, facet.gy)
+
+
+build = ZeroCrossing.build
