@@ -7,7 +7,7 @@ has that version, whenever it joins. Other workers are left running for their ot
 from collections.abc import Callable
 from typing import Any
 
-from distributed import Client, WorkerPlugin
+from distributed import Client, Status, WorkerPlugin
 
 from saredge.errors import InputError
 from saredge.version import __version__
@@ -26,6 +26,10 @@ def admit_workers(client: Client) -> None:
         async def setup(self, worker: Any) -> None:
             if installed() == __version__:
                 await worker.set_resources(**{RESOURCE: worker.state.nthreads})
+                if worker.status is Status.running:
+                    # The scheduler looks at waiting tasks again only when a worker starts to run.
+                    worker.status = Status.paused
+                    worker.status = Status.running
 
     _require({"the scheduler": client.run_on_scheduler(installed)})
     client.register_plugin(Admission())

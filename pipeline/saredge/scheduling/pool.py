@@ -6,8 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from saredge.errors import RunError
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class ClusterLost(RunError):
+    """The scheduler is gone or has no workers, so that no other work can run either."""
 
 
 class Pool(ABC):
@@ -69,8 +75,9 @@ class ThreadPool(Pool):
 
     def compute(self, *collections: Any) -> tuple[Any, ...]:
         from dask.base import compute
+        from dask.threaded import get  # naming it "threads" makes Dask import distributed
 
-        return tuple(compute(*collections, scheduler="threads", pool=self._executor))
+        return tuple(compute(*collections, scheduler=get, pool=self._executor))
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return self._executor.submit(function, *arguments)

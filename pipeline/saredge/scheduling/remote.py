@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -17,8 +16,8 @@ from saredge.errors import InputError, RunError
 from saredge.redaction import redact
 from saredge.scheduling import machine
 from saredge.scheduling.admission import RESOURCE, admit_workers, check_workers
-from saredge.scheduling.pool import Pool
-from saredge.settings.cluster import ClusterSettings
+from saredge.scheduling.pool import ClusterLost, Pool
+from saredge.settings.cluster import ClusterSettings, is_scheduler_file
 
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10.0
@@ -91,7 +90,7 @@ class ClusterPool(Pool):
                 self._client.sync(ask, n_workers=-1, callback_timeout=self._wait)["workers"]
             )
         except (OSError, AttributeError, RuntimeError):
-            raise RunError(f"lost {self._name}: it does not answer") from None
+            raise ClusterLost(f"lost {self._name}: it does not answer") from None
 
     def _await_workers(self, wanted: int) -> dict[str, Any]:
         deadline = time.monotonic() + self._wait
@@ -106,7 +105,7 @@ class ClusterPool(Pool):
                 demand.release()
                 return admitted
             if time.monotonic() > deadline:
-                raise RunError(
+                raise ClusterLost(
                     f"{self._name} has {len(admitted)} of {wanted} workers after {self._wait:g} s: "
                     "start them, or raise --wait"
                 )
@@ -130,7 +129,7 @@ class ClusterPool(Pool):
             self._threads = sum(worker["nthreads"] for worker in workers.values())
             self._staffed = now
         elif now - self._staffed > self._wait:
-            raise RunError(
+            raise ClusterLost(
                 f"{self._name} has had no worker with {RESOURCE} for {self._wait:g} s: "
                 "start some and run again"
             )
@@ -153,7 +152,7 @@ class ClusterPool(Pool):
             ) from None
         except Exception as error:
             if self._client.status != "running":
-                raise RunError(f"lost {self._name}: the connection closed") from None
+                raise ClusterLost(f"lost {self._name}: the connection closed") from None
             if isinstance(error, CancelledError):
                 raise RunError(f"{self._name} cancelled the work: {error}") from None
             raise
@@ -169,7 +168,7 @@ def open_cluster(settings: ClusterSettings, client: Client | None) -> Iterator[C
     with ExitStack() as stack:
         if client is None:
             if settings.scheduler == "processes":
-                address = stack.enter_context(_local_cluster(settings.workers)).scheduler_address
+                address = stack.enter_context(local_cluster(settings.workers))
             else:
                 address = _address(str(settings.scheduler), min(settings.wait, CONNECT_SECONDS))
             client = _connect(address, min(settings.wait, CONNECT_SECONDS))
@@ -184,9 +183,11 @@ def private_scheduler() -> dict[str, Any]:
     return {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
 
 
-def _local_cluster(workers: int | None) -> LocalCluster:
+@contextmanager
+def local_cluster(workers: int | None) -> Iterator[str]:
+    """The address of worker processes on this machine, which stop on leaving."""
     workers = workers or machine.cores()
-    return LocalCluster(
+    with LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
         memory_limit=machine.memory() // workers,
@@ -195,11 +196,12 @@ def _local_cluster(workers: int | None) -> LocalCluster:
         dashboard_address=None,
         scheduler_kwargs=private_scheduler(),
         silence_logs=logging.ERROR,
-    )
+    ) as cluster:
+        yield cluster.scheduler_address
 
 
 def _address(scheduler: str, patience: float) -> str:
-    if "://" in scheduler or re.fullmatch(r"[^/\\]+:\d+", scheduler):
+    if not is_scheduler_file(scheduler):
         return scheduler
     deadline = time.monotonic() + patience
     while True:  # a job script starts the scheduler and the driver together
@@ -219,7 +221,7 @@ def _connect(address: str, patience: float) -> Client:
     try:
         return Client(address, timeout=patience, set_as_default=False, name="saredge")
     except OSError:
-        raise RunError(f"no scheduler answers at {redact(address)} after {patience:g} s") from None
+        raise ClusterLost(f"no scheduler answers at {redact(address)} in {patience:g} s") from None
     except (ValueError, TypeError) as error:
         raise InputError(redact(f"cannot use the scheduler {address}: {error}")) from None
 

@@ -1,5 +1,6 @@
 """Where the work runs."""
 
+import re
 from typing import Annotated, Any
 from weakref import WeakValueDictionary
 
@@ -9,6 +10,13 @@ from saredge.settings.base import Group
 
 CLIENTS: WeakValueDictionary[str, Any] = WeakValueDictionary()
 """Clients that were given as `scheduler`, by address: settings must stay picklable."""
+_NAMES = ("threads", "processes")
+
+
+def is_scheduler_file(scheduler: str) -> bool:
+    """Whether the text is neither an address nor the name of a kind of workers."""
+    address = "://" in scheduler or re.fullmatch(r"[^/\\]+:\d+", scheduler)
+    return not address and scheduler.strip().lower() not in _NAMES
 
 
 def _address(scheduler: Any) -> Any:
@@ -19,6 +27,8 @@ def _address(scheduler: Any) -> Any:
             raise ValueError("the Client is closed")
         CLIENTS[scheduler.scheduler.address] = scheduler
         return scheduler.scheduler.address
+    if isinstance(scheduler, str) and scheduler.strip().lower() in _NAMES:
+        return scheduler.strip().lower()
     return str(scheduler) if hasattr(scheduler, "__fspath__") else scheduler
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from saredge.errors import InputError
+from saredge.settings.cluster import is_scheduler_file
 
 LARGEST_FILE = 2**20
 
@@ -27,16 +28,25 @@ def read_toml(path: str | Path) -> dict[str, Any]:
 
 
 def read_config(path: str | Path) -> dict[str, Any]:
-    """The settings in a `--config` file, for `Settings.parse`. Flags go on top."""
-    return anchored(read_toml(path), Path(path).expanduser().parent)
+    """The settings in a `--config` file, for `Settings.parse`. A job file gives its [detect]."""
+    settings = read_toml(path)
+    if "inputs" in settings and isinstance(table := settings.get("detect"), dict):
+        settings = {key: value for key, value in table.items() if key != "output"}
+    return anchored(settings, Path(path).expanduser().parent)
 
 
 def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """The settings, with a relative mask taken from the folder of the file that names it."""
-    mask = settings.get("mask")
-    if isinstance(mask, str) and "://" not in mask:
-        return {**settings, "mask": str(folder / Path(mask).expanduser())}
-    return dict(settings)
+    """The settings, with relative paths taken from the folder of the file that names them."""
+    return {
+        key: str(folder / Path(value).expanduser()) if _is_path(key, value) else value
+        for key, value in settings.items()
+    }
+
+
+def _is_path(key: str, value: Any) -> bool:
+    if not isinstance(value, str) or not value or "://" in value:
+        return False
+    return key in ("mask", "report") or (key == "scheduler" and is_scheduler_file(value))
 
 
 def _as_keywords(table: Mapping[str, Any], path: str | Path) -> dict[str, Any]:

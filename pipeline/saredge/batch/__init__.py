@@ -1,0 +1,1 @@
+"""Batches: many scenes from one job file, each with its own outputs."""

@@ -1,0 +1,135 @@
+"""Job files: the scenes, where they run, and a table for each command that is run on them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import BeforeValidator, Field
+
+from saredge.errors import InputError
+from saredge.settings import Settings
+from saredge.settings.base import Group
+from saredge.settings.cluster import ClusterSettings
+from saredge.settings.evaluation import EvaluationSettings
+from saredge.settings.files import anchored, read_toml
+from saredge.settings.products import LineSettings, PlotSettings
+from saredge.settings.slurm import SlurmSettings
+
+QUEUE_SECONDS = 86_400.0
+"""The default `wait` under SLURM, where workers come when the queue allows."""
+
+Text = Annotated[str, Field(min_length=1)]
+Table = dict[str, Any] | None
+
+
+class BatchSettings(Group):
+    """batch"""
+
+    report: Text | None = Field(
+        None, description="the JSON report; by default JOB.report.json beside the job file"
+    )
+    overwrite: bool = Field(
+        False, description="replace the rasters whose input or settings have changed"
+    )
+    dry_run: bool = Field(False, description="list the scenes and their plans, and write nothing")
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+class JobSettings(BatchSettings, ClusterSettings):
+    """The top level of a job file."""
+
+    inputs: Annotated[tuple[Text, ...], Field(min_length=1), BeforeValidator(_listed)]
+    detect: dict[str, Any]
+    lines: Table = None
+    plot: Table = None
+    evaluate: Table = None
+    slurm: Table = None
+
+
+class ScoreSettings(EvaluationSettings):
+    """evaluation of a scene"""
+
+    truth: Text | None = None
+
+
+_COMMANDS: dict[str, tuple[type[Group], tuple[str, ...]]] = {
+    "detect": (Settings, (".zarr", ".tif", ".tiff")),
+    "lines": (LineSettings, (".gpkg", ".geojson")),
+    "plot": (PlotSettings, (".png",)),
+    "evaluate": (ScoreSettings, (".json",)),
+}
+
+
+class Step(NamedTuple):
+    """A command's table: the pattern of its output, and the checked settings that were given."""
+
+    output: str
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    """A checked job file. Relative paths start from `folder`."""
+
+    folder: Path
+    settings: JobSettings
+    steps: Mapping[str, Step]
+    slurm: SlurmSettings | None
+
+    @classmethod
+    def read(cls, path: str | Path, flags: Mapping[str, Any]) -> Self:
+        """Flags win over the file, and a `scheduler` among them stands in for SLURM."""
+        values, file = read_toml(path), Path(path).expanduser().absolute()
+        defaults: dict[str, Any] = {"report": f"{file.stem}.report.json"}
+        try:
+            _check_places(values)
+            slurm = _slurm(values["slurm"], file.parent) if "slurm" in values else None
+            if slurm and "scheduler" not in flags:
+                defaults["wait"] = QUEUE_SECONDS
+            top = JobSettings.parse({**anchored(defaults | values, file.parent), **flags})
+            steps = {name: _step(name, values[name]) for name in _COMMANDS if name in values}
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return cls(file.parent, top, steps, None if "scheduler" in flags else slurm)
+
+
+def _check_places(values: Mapping[str, Any]) -> None:
+    """TOML puts a key into the last table above it, which is easy to overlook."""
+    for key, value in values.items():
+        if key in Settings.model_fields and key not in JobSettings.model_fields:
+            raise InputError(f"{key} belongs under [detect]")
+        if key in (*_COMMANDS, "slurm"):
+            if not isinstance(value, dict):
+                raise InputError(f"{key} must be a table: write [{key}] on a line of its own")
+            if stray := sorted(value.keys() & JobSettings.model_fields.keys()):
+                raise InputError(f"{stray[0]} is under [{key}]: move it above the first table")
+    if "slurm" in values and "scheduler" in values:
+        raise InputError("scheduler and [slurm] both say where to run: keep one")
+
+
+def _step(name: str, table: Mapping[str, Any]) -> Step:
+    model, suffixes = _COMMANDS[name]
+    settings = dict(table)
+    output = settings.pop("output", None)
+    if not isinstance(output, str) or PurePath(output).suffix.lower() not in suffixes:
+        raise InputError(
+            f"[{name}] needs an output that ends in {' or '.join(suffixes)}, "
+            f'as in output = "out/{{name}}{suffixes[0]}"'
+        )
+    return Step(output, _parsed(model, name, settings).model_dump(mode="json", exclude_unset=True))
+
+
+def _slurm(table: Mapping[str, Any], folder: Path) -> SlurmSettings:
+    logs = _parsed(SlurmSettings, "slurm", table).model_dump()["logs"]
+    return SlurmSettings.parse({**table, "logs": str(folder / Path(logs).expanduser())})
+
+
+def _parsed(model: type[Group], name: str, table: Mapping[str, Any]) -> Group:
+    try:
+        return model.parse(table)
+    except InputError as error:
+        raise InputError(f"[{name}] {error}") from None
