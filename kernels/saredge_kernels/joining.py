@@ -1,11 +1,12 @@
-"""Joining contours at junctions.
+"""Tying up loose ends: bridges to the contour ahead, and the removal of stray fragments.
 
-No label holds a junction, so a contour stops a few pixels short of the one that it meets.
+No label holds a junction, so a contour stops a few pixels short of the one that it meets. And
+relaxation settles an end where it finds it, so it seldom removes a fragment of several pixels.
 """
 
 import numpy as np
 
-from saredge_kernels.arrays import Bytes, Longs
+from saredge_kernels.arrays import Bytes, Flags, Longs
 from saredge_kernels.codes import NODATA
 from saredge_kernels.jit import inline, kernel
 
@@ -23,50 +24,84 @@ def reach(longest: int) -> int:
     return longest + rim(longest) if longest else 0
 
 
+def loose_ends(edges: Bytes) -> Longs:
+    """The flat indices of the edge pixels with no neighbour, one, or two that touch each other.
+
+    A pixel beside nodata is no end: its contour may run on unseen.
+    """
+    marks = np.zeros(edges.shape, np.bool_)
+    _mark_ends(edges, marks)
+    return np.flatnonzero(marks)
+
+
 @kernel
-def find_bridges(edges: Bytes, longest: int) -> Longs:
+def find_bridges(edges: Bytes, ends: Longs, longest: int) -> Longs:
     """Straight bridges from each loose end to the nearest edge ahead, as pairs of flat indices.
 
     A pair is a new pixel and the end that it continues. `edges` is a layer's bytes, with a rim of
-    nodata `rim(longest)` wide. No bridge starts beside nodata or crosses it.
+    nodata `rim(longest)` wide. No bridge crosses nodata. Where bridges cross, a pixel comes twice.
     """
     flat, width = edges.reshape(-1), edges.shape[1]
-    taken, ends = np.zeros(flat.size, np.bool_), np.empty(width - 2, np.bool_)
-    found = []
-    for i in range(1, edges.shape[0] - 1):
-        _mark_ends(edges[i - 1], edges[i], edges[i + 1], ends)
-        for j in range(ends.size):
-            if ends[j]:
-                end = i * width + j + 1
-                down, across = _target(edges, i, j + 1, longest)
-                if _is_clear(flat, width, end, down, across):
-                    for k in range(1, max(abs(down), abs(across))):
-                        pixel = end + _along(k, down, across, width)
-                        if not (flat[pixel] or taken[pixel]):
-                            taken[pixel] = True
-                            found.append((pixel, end))
-    pairs = np.empty((2, len(found)), np.int64)
-    for k in range(len(found)):
-        pairs[0, k], pairs[1, k] = found[k]
-    return pairs
+    pairs, count = np.empty((2, ends.size * longest), np.int64), 0
+    for end in ends:
+        down, across = _target(edges, end // width, end % width, longest)
+        if _is_clear(flat, width, end, down, across):
+            for k in range(1, max(abs(down), abs(across))):
+                pairs[0, count], pairs[1, count] = end + _along(k, down, across, width), end
+                count += flat[pairs[0, count]] == 0
+    return pairs[:, :count]
+
+
+@kernel
+def find_fragments(edges: Bytes, strength: Bytes, ends: Longs, shortest: int, strong: int) -> Longs:
+    """The flat indices of the contours with a loose end, too few pixels and no strong one.
+
+    A pixel's fate depends on the edges within `shortest` of it. `edges` has a rim of nodata.
+    """
+    flat, codes, width = edges.reshape(-1), strength.reshape(-1), edges.shape[1]
+    found, first = np.empty(ends.size * shortest + 8, np.int64), 0
+    for end in ends:
+        found[first], done, count = end, first, first + 1
+        while done < count < first + shortest and codes[found[done]] < strong:
+            for row in range(found[done] - width, found[done] + width + 1, width):
+                for pixel in range(row - 1, row + 2):
+                    if flat[pixel] == 1 and not _holds(found, first, count, pixel):
+                        found[count] = pixel
+                        count += 1
+            done += 1
+        if done == count:
+            first = count
+    return found[:first]
 
 
 @inline
-def _mark_ends(above: Bytes, here: Bytes, below: Bytes, out: Bytes) -> None:
-    """An end has one neighbour, or two that touch each other."""
-    for j in range(out.size):
-        north, west, east, south = above[j + 1], here[j], here[j + 2], below[j + 1]
-        nw, ne, sw, se = above[j], above[j + 2], below[j], below[j + 2]
-        count = np.uint16(north + west + east + south + nw + ne + sw + se)
-        paired = north & (nw | ne) | south & (sw | se) | west & (nw | sw) | east & (ne | se)
-        out[j] = (here[j + 1] == 1) & (count == np.uint16(1 + (paired & 1)))
+def _holds(pixels: Longs, first: int, last: int, pixel: int) -> bool:
+    held = False
+    for k in range(first, last):
+        held |= pixels[k] == pixel
+    return held
+
+
+@kernel
+def _mark_ends(edges: Bytes, marks: Flags) -> None:
+    for i in range(1, edges.shape[0] - 1):
+        above, here, below, out = edges[i - 1], edges[i], edges[i + 1], marks[i, 1:]
+        for j in range(here.size - 2):
+            north, west, east, south = above[j + 1], here[j], here[j + 2], below[j + 1]
+            nw, ne, sw, se = above[j], above[j + 2], below[j], below[j + 2]
+            count = np.uint16(north + west + east + south + nw + ne + sw + se)
+            paired = north & (nw | ne) | south & (sw | se) | west & (nw | sw) | east & (ne | se)
+            out[j] = (here[j + 1] == 1) & (count <= np.uint16(1 + (paired & 1)))
 
 
 @inline
 def _target(edges: Bytes, i: int, j: int, longest: int) -> tuple[int, int]:
-    """The way to the edge ahead of least distance × (2 − cosine), or (0, 0) if none is in reach."""
+    """The way to the edge ahead of least distance × (2 − cosine), or (0, 0) if none is in reach.
+
+    A lone pixel has no heading, so nothing is ahead of it.
+    """
     back_down, back_across = _trail(edges, i, j)
-    length = np.sqrt(back_down * back_down + back_across * back_across)
+    length = np.sqrt(max(back_down * back_down + back_across * back_across, 1))
     best, way = longest + 0.5, (0, 0)
     for down in range(-longest, longest + 1):
         for across in range(-longest, longest + 1):

@@ -9,6 +9,7 @@ import numpy as np
 
 from saredge.detectors import facet
 from saredge.detectors.base import Layers
+from saredge.detectors.relaxation_ends import LooseEnds
 from saredge.detectors.relaxation_inputs import Fields, RawPixels, RestoredSteps
 from saredge.detectors.relaxation_model import Decision, Model, Process, given_log_k
 from saredge.detectors.thinning import Candidates
@@ -16,31 +17,27 @@ from saredge.geometry import Box
 from saredge.sampling import Samples
 from saredge.scene import Tile
 from saredge.settings import Settings
-from saredge_kernels import joining
 from saredge_kernels.arrays import Bytes, Doubles, Floats
-from saredge_kernels.codes import NODATA, OFFSET_ZERO, STRENGTH_STEPS
+from saredge_kernels.codes import NODATA
 from saredge_kernels.labels import SCHEMES
 from saredge_kernels.relaxation import WIDTH, relax
 from saredge_kernels.superposition import superpose
 
-THRESHOLD, LONE_THRESHOLD = 4.0, 3.7
-"""The step, in noise deviations, that ties with no edge: with relaxation and without."""
+THRESHOLD = 3.9
+"""The step, in noise deviations, that ties with no edge."""
 DELTA = 1.5
 """Δ in the contrasts' posterior deviations, over the threshold. The paper's disc has about 1.6."""
-GAP, USUAL_GAP = 4, 10
-"""The longest gap that is joined: over a given scale, and in pixels. F is level from 4 to 6."""
 _PART_ROWS = 512
 
 
 def build(settings: Settings, samples: Samples) -> "Relaxation":
     iterations = 0 if settings.relaxation == "none" else settings.iterations
-    threshold = (THRESHOLD if iterations else LONE_THRESHOLD) / math.sqrt(settings.sensitivity)
+    threshold = THRESHOLD / math.sqrt(settings.sensitivity)
     source: RestoredSteps | RawPixels
     if settings.quadruplets == "pixels":
-        source, gap = RawPixels.build(settings, samples), 0
+        source = RawPixels.build(settings, samples)
     else:
         source = RestoredSteps(facet.build(settings, samples), threshold / 2)
-        gap = min(round(GAP * settings.scale), 64) if settings.scale else USUAL_GAP
     signal, noise = source.measure(samples)
     model = Model(
         _overridden(signal, settings.signal_variance, settings.rho),
@@ -51,7 +48,7 @@ def build(settings: Settings, samples: Samples) -> "Relaxation":
         _decision(model, threshold, settings),
         SCHEMES.index(settings.relaxation) if iterations else 0,
         iterations,
-        gap if settings.join is None else settings.join,
+        LooseEnds.build(settings, iterations > 0 and settings.quadruplets == "steps"),
         settings.layers,
     )
 
@@ -76,12 +73,12 @@ class Relaxation:
     decision: Decision
     scheme: int
     iterations: int
-    join: int
+    ends: LooseEnds
     layers: tuple[str, ...]
 
     @property
     def halo(self) -> int:
-        return self.source.reach + self._rim + joining.reach(self.join)
+        return self.source.reach + self._rim + self.ends.reach
 
     @property
     def bytes_per_pixel(self) -> int:
@@ -92,18 +89,18 @@ class Relaxation:
         return {**self.source.calibration, **self.decision.summary}
 
     def detect(self, tile: Tile) -> Layers:
-        window = tile.core.grown(joining.reach(self.join), tile.image)
-        frame = _widened(window, joining.rim(self.join))
+        window = tile.core.grown(self.ends.reach, tile.image)
+        frame = _widened(window, self.ends.rim)
         layers = self._label(self.source.fields(tile), window, frame)
-        if self.join:
-            _join(layers, self.join)
+        self.ends.tidy(layers)
         return {name: layers[name][tile.core.within(frame).slices].copy() for name in self.layers}
 
     def _label(self, fields: Fields, window: Box, frame: Box) -> Layers:
         """The layers of a window before any joining, in a frame of nodata."""
-        layers = {name: np.full(frame.shape, NODATA, np.uint8) for name in {"edges", *self.layers}}
+        names = self.ends.layers.union(self.layers)
+        layers = {name: np.full(frame.shape, NODATA, np.uint8) for name in names}
         for part in self._parts(window):
-            for name, values in self._label_part(fields, part, layers).items():
+            for name, values in self._label_part(fields, part, names).items():
                 layers[name][part.within(frame).slices] = values
         return layers
 
@@ -154,13 +151,3 @@ class Relaxation:
 
 def _widened(box: Box, rim: int) -> Box:
     return Box(box.top - rim, box.left - rim, box.bottom + rim, box.right + rim)
-
-
-def _join(layers: Layers, longest: int) -> None:
-    """A bridge is the weakest of edges, and keeps the direction of the end that it continues."""
-    pixels, ends = joining.find_bridges(layers["edges"], longest)
-    for name, code in ("edges", 1), ("strength", STRENGTH_STEPS // 2), ("offset", OFFSET_ZERO):
-        if name in layers:
-            layers[name].put(pixels, code)
-    if "direction" in layers:
-        layers["direction"].put(pixels, layers["direction"].take(ends))

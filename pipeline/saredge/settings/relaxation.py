@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 from saredge.settings.base import AnyCase, CommaList, Group
 
 Scheme = Literal["none", "probabilistic", "dictionary", "dictionary-clean"]
+LONGEST_GAP = 64
 
 
 def _listed(value: Any) -> Any:
@@ -31,9 +32,16 @@ class RelaxationSettings(Group):
     join: int | None = Field(
         None,
         ge=0,
-        le=64,
+        le=LONGEST_GAP,
         description="longest gap from a loose end to an edge ahead that is closed, in pixels;"
-        " by default 4 times the scale, and 0 for raw pixels",
+        " by default 10, or 4 times --scale, and 0 for raw pixels or without relaxation",
+    )
+    fragment: int | None = Field(
+        None,
+        ge=0,
+        le=2 * LONGEST_GAP,
+        description="weak open contours of fewer pixels are dropped; by default twice the default"
+        " of --join",
     )
     quadruplets: Annotated[Literal["steps", "pixels"], AnyCase] = Field(
         "steps", description="test the steps found at --scale, or raw pixels as the paper does"
