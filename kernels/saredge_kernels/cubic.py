@@ -11,12 +11,15 @@ from saredge_kernels.jit import inline, kernel
 
 f32 = np.float32
 
-_NO_EDGE_VARIANCE = 1.5
-"""2σ² + σ_q² of equation 27, with the noise σ_q = 1 and the scene's σ = ½."""
-_EDGE_SPREAD = 3.0
+# The paper leaves its variances to a thesis. These suit simulated bars, steps and rings.
+_NO_EDGE_VARIANCE = 4.5
+"""2σ² + σ_q² of equation 27, in units of the noise σ_q²."""
+_EDGE_SPREAD = 7.0
 """λσ of equation 26."""
-_MOST_FROM_GRADIENT = 2.0
+_MOST_FROM_GRADIENT = 0.6
 """A pixel beside an edge has nearly the edge's gradient, so only A and B may count for more."""
+_A_SPREAD, _B_ON_EDGE, _B_OFF_EDGE = 0.1, 0.035, 2.0
+"""The scene's variances in equations 29 and 30, as shares of an ideal step's A² and B²."""
 
 
 class Facet(NamedTuple):
@@ -69,8 +72,7 @@ def log_ratio(slope: Floats, third: Floats, second: Floats, dip: float, bend: fl
     """ln P(k | edge)/P(k | no edge), equations 25 to 30, with g, A and B over their noise.
 
     The scene's share of each variance follows from the pixel's own gradient g: an ideal step
-    gives A = −dip·g on its centre, and |B| = bend·g one pixel off. An edge crosses its pixel
-    anywhere, which adds a twelfth of the latter's square to B's variance.
+    gives A = −dip·g on its centre, and |B| = bend·g one pixel off.
     """
     out = np.empty_like(slope)
     spread, one = f32(_EDGE_SPREAD), f32(1)
@@ -80,9 +82,10 @@ def log_ratio(slope: Floats, third: Floats, second: Floats, dip: float, bend: fl
             a_step, b_step = f32(dip) * g, f32(bend) * g
             edge = _log_normal(g - f32(np.sqrt(np.pi / 2)) * spread, f32(2) * spread * spread + one)
             total = smaller(edge - _log_normal(g, f32(_NO_EDGE_VARIANCE)), f32(_MOST_FROM_GRADIENT))
-            total += _log_normal(a + a_step, one + f32(0.25) * a_step * a_step)
-            total += _log_normal(b, one + f32(1 / 12) * b_step * b_step)
-            total -= _log_normal(a, one + a_step * a_step) + _log_normal(b, one + b_step * b_step)
+            a_variance = one + f32(_A_SPREAD) * a_step * a_step
+            total += _log_normal(a + a_step, a_variance) - _log_normal(a, a_variance)
+            total += _log_normal(b, one + f32(_B_ON_EDGE) * b_step * b_step)
+            total -= _log_normal(b, one + f32(_B_OFF_EDGE) * b_step * b_step)
             out[i, j] = total if g > f32(1e-3) else f32(-80)  # a zero gradient is never an edge
     return out
 

@@ -155,14 +155,6 @@ def divide(sums: Floats, weights: Floats) -> Floats:
 
 
 @kernel
-def scale_by_root(field: Floats, weights: Floats, valid: Floats) -> None:
-    """Multiply by √weights, and put 0 where `valid` is 0 or the field is NaN."""
-    for i in range(field.shape[0]):
-        for j in range(field.shape[1]):
-            field[i, j] = _value(field[i, j] * np.sqrt(weights[i, j]) * valid[i, j])
-
-
-@kernel
 def scale_rim(field: Floats, rows: Floats, columns: Floats) -> None:
     """Multiply by rows[i] and by columns[j], which are 1 away from the ends."""
     for i in range(field.shape[0]):

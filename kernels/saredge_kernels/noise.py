@@ -18,9 +18,9 @@ def mean_squares(
 ) -> Floats:
     """Each block's mean square of the difference over `down` rows and then `across` columns.
 
-    A lag of 0 takes no difference on its axis. Taking both cancels an edge that lies along one.
-    To discount the others, a pixel weighs 1/(1 + shyness·|slope|²): in Gaussian noise the slope
-    of the same four pixels is independent of that difference, so the weights add no bias.
+    That cancels an edge along either axis. To discount the others, a pixel weighs
+    1/(1 + shyness·|slope|²). In Gaussian noise the slope of the same four pixels is independent
+    of their difference, so the weights add no bias.
     `origin` is the place of the array's first pixel. A block under a third valid gives NaN.
     """
     rows, columns = image.shape
@@ -28,13 +28,13 @@ def mean_squares(
     out = np.empty((-(-(top + rows) // block), -(-(left + columns) // block)), np.float32)
     sums = np.empty((3, out.shape[1] * block), np.float32)
     squares, weights, counts = sums[0, left:], sums[1, left:], sums[2, left:]
-    vertical, horizontal, shy = f32(down > 0), f32(across > 0), f32(shyness)
+    shy = f32(shyness)
     for b in range(out.shape[0]):
         sums[:] = 0
         for i in range(max(b * block - top, 0), min((b + 1) * block - top, rows - down)):
             p, q, r, s = image[i], image[i + down], image[i, across:], image[i + down, across:]
             for j in range(s.size):
-                step = (p[j] - vertical * q[j]) - horizontal * (r[j] - vertical * s[j])
+                step = (p[j] - q[j]) - (r[j] - s[j])
                 falling, rising = p[j] - s[j], q[j] - r[j]
                 weight = f32(1) / (f32(1) + shy * (falling * falling + rising * rising))
                 squares[j] += weight * step * step if step == step else f32(0)

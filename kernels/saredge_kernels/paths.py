@@ -30,6 +30,8 @@ class Rule(NamedTuple):
     floor: float
     ceiling: float
     power: float
+    start: float = 1.0
+    """The value of a path that comes from outside the image, or out of nodata."""
 
 
 @kernel
@@ -48,7 +50,7 @@ def start_paths(ridges: Ridges, rule: Rule) -> Floats:
     paths = np.empty((SPARE + ridges.nx.size, 4), np.float32)
     paths[:SPARE] = 0
     paths[_GROUND, G] = paths[_GROUND, H] = rule.floor
-    paths[_OUTSIDE, G] = paths[_OUTSIDE, H] = 1
+    paths[_OUTSIDE, G] = paths[_OUTSIDE, H] = rule.start
     guess, listed = f32(rule.floor if rule.edge else rule.ceiling), paths[SPARE:]
     for k in range(ridges.nx.size):
         listed[k, G] = listed[k, H] = guess
@@ -78,11 +80,11 @@ def _raised(base: f32, power: f32) -> f32:
 
 @inline
 def _term(paths: Floats, other: int, kind: int, own: int, ux: f32, uy: f32, rule: Rule) -> f32:
-    """A neighbour's path value times its consistency with the pixel: 0 for nodata, 1 outside."""
+    """A neighbour's path value times its consistency with the pixel, which is 1 outside."""
     a = consistency(
         paths[other, NX], paths[other, NY], paths[own, NX], paths[own, NY], ux, uy, rule
     )
-    return f32(1) if other == _OUTSIDE else paths[other, kind] * a
+    return paths[other, kind] * (f32(1) if other == _OUTSIDE else a)
 
 
 @inline
@@ -116,7 +118,7 @@ def sweep(
 
     Pixels round the part keep the values that `paths` holds; beyond the window lies the outside.
     Each pixel's `context` is multiplied by its best incoming term (edge), or by the mean of its
-    four (no-edge, equation 3). Nodata neighbours are left out, and 1 stands in if none is left.
+    four (no-edge, equation 3). Nodata neighbours are left out; with none left a path starts anew.
     """
     top, left, bottom, right = part
     floor, ceiling = f32(rule.floor), f32(rule.ceiling)
@@ -145,7 +147,7 @@ def sweep(
             incoming = best
             if missing.size or not rule.edge:
                 valid = (p != _HOLE) + (q != _HOLE) + (r != _HOLE) + (s != _HOLE)
-                best = best if valid else one
+                best = best if valid else f32(rule.start)
                 incoming = best if rule.edge or not valid else (a + b + c + d) / f32(valid)
             paths[own, G] = smaller(larger(ratio[k] * best, floor), ceiling)
             context[k] *= incoming

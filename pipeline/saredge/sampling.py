@@ -5,6 +5,7 @@ The image's shape alone fixes the windows and their order, so no tiling can chan
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from saredge_kernels.arrays import Floats
 
 WINDOW = 256
 MOST_WINDOWS = 256
-"""Where most of an image is nodata, the search for valid pixels stops after this many windows."""
+"""Where most of an image is nodata, the search for enough valid pixels stops after this many."""
+LAST_WINDOW = 1024
+"""The search for any valid pixel at all stops here."""
 ENOUGH_PIXELS = 8 * WINDOW**2
 
 
@@ -22,15 +25,20 @@ def windows(shape: Shape) -> Iterator[Box]:
     """A bounded sequence of distinct windows, any start of which is spread over the image."""
     tiling = Tiling(shape, WINDOW)
     seen = set()
-    for step in range(8 * MOST_WINDOWS):
+    for step in range(8 * LAST_WINDOW):
         # The R2 sequence, from the image's centre: steps of 1/p and 1/p², where p³ = p + 1.
         strip = int((0.5 + step * 0.7548776662466927) % 1 * tiling.strips)
         column = int((0.5 + step * 0.5698402909980532) % 1 * tiling.columns)
         if (strip, column) not in seen:
             seen.add((strip, column))
             yield tiling.box(strip, column)
-        if len(seen) == min(len(tiling), MOST_WINDOWS):
+        if len(seen) == min(len(tiling), LAST_WINDOW):
             return
+
+
+def enough(windows_read: int, valid_pixels: int) -> bool:
+    """Whether a search through `windows` may stop."""
+    return valid_pixels >= (ENOUGH_PIXELS if windows_read < MOST_WINDOWS else WINDOW**2 // 4)
 
 
 @dataclass(frozen=True)
@@ -55,20 +63,20 @@ class Samples:
 
     def _found(self, index: int) -> dict[Box, Floats]:
         band = self.scene.bands[index]
-        found = _search(band)
-        missed = len(Tiling(self.scene.shape, WINDOW)) > MOST_WINDOWS
-        if missed and band.unmasked and sum(map(_valid, found.values())) < WINDOW**2:
-            return _search(_unmasked(band))
-        return found
+        if not band.unmasked or len(Tiling(self.scene.shape, WINDOW)) <= MOST_WINDOWS:
+            return _search(band, LAST_WINDOW)
+        found = _search(band, MOST_WINDOWS)
+        missed = sum(map(_valid, found.values())) < WINDOW**2
+        return _search(_unmasked(band), LAST_WINDOW) if missed else found
 
 
-def _search(band: Band) -> dict[Box, Floats]:
+def _search(band: Band, most: int) -> dict[Box, Floats]:
     found, pixels = {}, 0
-    for box in windows(Scene((band,)).shape):
+    for count, box in enumerate(islice(windows(Scene((band,)).shape), most), 1):
         window = _decoded(band, box)
         if valid := _valid(window):
             found[box] = window
-        if (pixels := pixels + valid) >= ENOUGH_PIXELS:
+        if enough(count, pixels := pixels + valid):
             break
     return found
 

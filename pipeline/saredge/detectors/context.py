@@ -30,9 +30,11 @@ def build(settings: Settings, samples: Samples) -> Detector:
     if not settings.context:
         return Local(*common)
     prior = settings.prior or decision.prior
-    states = (True, False) if decision.no_edge_paths else (True,)
-    rules = tuple(Rule(s, settings.clamp_min, settings.clamp_max, settings.power) for s in states)
-    run_in = _run_in(prior, rules[0]) if settings.run_in is None else settings.run_in
+    edge = Rule(True, settings.clamp_min, settings.clamp_max, settings.power)
+    # Against no-edge paths that lie at their floor, a start of 1 marks the rim of any nodata.
+    alone = (edge._replace(start=edge.floor),)
+    rules = (edge, edge._replace(edge=False)) if decision.no_edge_paths else alone
+    run_in = _run_in(prior, edge) if settings.run_in is None else settings.run_in
     return Context(*common, prior, rules, run_in)
 
 

@@ -1,5 +1,6 @@
 """The paper's own evidence: a cubic facet in a square window, at every pixel."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from saredge.detectors.evidence import Decision
-from saredge.detectors.surface import LEVEL_REACH, Patch
+from saredge.detectors.surface import LEVEL_REACH, Patch, Surface
 from saredge.detectors.thinning import Bands, Candidates, Patches
 from saredge.geometry import Box
 from saredge.sampling import Samples
@@ -30,7 +31,7 @@ class CubicEvidence:
     bands: Bands
     window: int
     bytes_per_pixel = 140
-    decision = Decision(prior=0.1, offset=6.0, lone_offset=2.5, no_edge_paths=True)
+    decision = Decision(prior=0.1, offset=12.0, lone_offset=1.2, no_edge_paths=True)
 
     @property
     def reach(self) -> int:
@@ -57,11 +58,7 @@ class CubicEvidence:
     def _fields(self, patch: Patch) -> tuple[Floats, Floats, Floats, Floats]:
         """ln Λ, the gradient and the distance to the zero crossing."""
         facet = cubic.fit(patch.filled(self._fill), self.window)
-        mean, *taps = cubic.basis(self.window)
-        slope, second, third = (
-            order * np.float32(np.hypot(*(patch.surface.deviation(*p) for p in pairs)) / 2**0.5)
-            for order, pairs in zip((1, 2, 6), (((mean, t), (t, mean)) for t in taps), strict=True)
-        )
+        slope, second, third = (self._noise(patch.surface, order) for order in (1, 2, 3))
         trust = patch.trust(self._fill)
         size = np.sqrt(facet.gx * facet.gx + facet.gy * facet.gy)
         dip, bend = self._step_response()
@@ -69,11 +66,17 @@ class CubicEvidence:
             size * trust / slope,
             facet.third * trust / third,
             facet.second * trust / second,
-            float(dip * slope / third),
-            float(bend * slope / second),
+            float(dip) * slope / third,
+            float(bend) * slope / second,
         )
         crossing = facet.second / np.maximum(-facet.third, np.float32(1e-20))
         return value, facet.gx, facet.gy, np.clip(crossing, -0.5, 0.5)
+
+    def _noise(self, surface: Surface, order: int) -> float:
+        """The standard deviation of a derivative of the facet, over both axes."""
+        taps = cubic.basis(self.window)
+        both = surface.deviation(taps[0], taps[order]), surface.deviation(taps[order], taps[0])
+        return math.factorial(order) * math.hypot(*both) / math.sqrt(2)
 
     def _step_response(self) -> tuple[float, float]:
         """−A on the centre of an ideal step and |B| one pixel off, each over the gradient there."""

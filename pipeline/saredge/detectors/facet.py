@@ -21,15 +21,15 @@ from saredge_kernels import filters, ridges
 from saredge_kernels.arrays import Floats
 from saredge_kernels.blend import SPACING, Blend, blend_gradients
 
-_FINE, _POOLING, _WIDE = 2.4, 2.9, 5.8
-"""Standard deviations of the three windows, in the image's pixels."""
-_KNEE, _BASE, _LIFT = 8.0, 0.2, 1.5
+_FINE, _POOLING, _WIDE, _TAPER = 2.6, 4.0, 5.8, 4.3
+"""Standard deviations of the windows, in the image's pixels."""
+_KNEE, _BASE, _LIFT = 8.0, 0.17, 1.1
 """See `saredge_kernels.blend`."""
-_NEUTRAL, _SLOPE = 3.2, 0.65
+_NEUTRAL, _SLOPE = 3.75, 0.75
 """ln Λ = slope·(|G| − neutral), with G over its noise."""
-_WEAKEST = 2.6
-"""Candidates with a lower |G| cost time and bridged no more gaps."""
-_DECISION = Decision(prior=0.02, offset=3.6, lone_offset=0.2)
+_WEAKEST = -0.55
+"""Candidates with a lower ln Λ cost time and bridged no more gaps."""
+_DECISION = Decision(prior=0.1, offset=0.0, lone_offset=0.0)
 
 _DIFFERENCE = np.array([-1, 0, 1], np.float32)
 _ONE = np.array([1], np.float32)
@@ -42,7 +42,8 @@ def build(settings: Settings, samples: Samples) -> "FacetEvidence":
     spent = step**2 / 3 + (filters.HALVING_VARIANCE if step == 2 else 0)
     fine = filters.gaussian(math.sqrt(max(scale**2 - spent, 0)) / step)
     bands = Bands.measure(samples, step, settings.looks)
-    return FacetEvidence(bands, fine, blended=settings.scale is None)
+    weakest = _WEAKEST - math.log(settings.sensitivity) + min(settings.decision_offset or 0, 0)
+    return FacetEvidence(bands, fine, settings.scale is None, max(_NEUTRAL + weakest / _SLOPE, 1))
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class FacetEvidence:
     bands: Bands
     fine: Floats
     blended: bool
+    low: float
+    """The least |G| of a candidate."""
     decision = _DECISION
 
     @property
@@ -71,17 +74,22 @@ class FacetEvidence:
         return self.bands.calibration
 
     def candidates(self, tile: Tile, window: Box) -> Candidates:
-        found = self.bands.thin(tile, window, self.respond, _WEAKEST)
+        found = self.bands.thin(tile, window, self.respond, self.low)
         found.ridges.value[:] -= np.float32(_NEUTRAL)
         found.ridges.value[:] *= np.float32(_SLOPE)
         return found
 
     def respond(self, patch: Patch) -> Response:
         """One band's gradient over its noise."""
-        (smooth,), trust = patch.smoothed(self.fine), patch.trust(self.fine)
+        (smooth,), trust = patch.smoothed(self.fine), patch.trust(self._taper)
         size = np.empty_like(smooth)
         blend_gradients(smooth, trust, self._blend(patch.surface), size)
         return Response(size, trust, smooth)
+
+    @property
+    def _taper(self) -> Floats:
+        """A fine gradient that stopped short at nodata would be an edge to the coarse scale."""
+        return filters.gaussian(_TAPER / 2) if self.blended else self.fine
 
     @property
     def _windows(self) -> tuple[Floats, Floats]:

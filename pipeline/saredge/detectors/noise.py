@@ -45,10 +45,12 @@ class Axis:
 
 
 def measure_axes(windows: Sequence[Floats]) -> tuple[Axis, Axis]:
-    """The noise's correlation down and across, from windows of power or of linear values."""
-    noisy = _blocks([_rough(window) for window in windows], 0, 0) >= 0
-    down = np.array([_blocks(windows, lag, 0)[noisy] for lag in _LAGS])
-    across = np.array([_blocks(windows, 0, lag)[noisy] for lag in _LAGS])
+    """The noise's correlation down and across, from windows of power or of linear values.
+
+    Each is measured on the differences along the other axis, which cancel most of the scene.
+    """
+    down = np.array([_blocks(windows, lag, 1) for lag in _LAGS])
+    across = np.array([_blocks(windows, 1, lag) for lag in _LAGS])
     return _fit(down), _fit(across)
 
 
@@ -68,13 +70,6 @@ def measure_independence(windows: Iterable[Floats]) -> float:
 def median(values: Floats) -> Floats:
     """Along the last axis; NumPy's own takes longer to start than this takes to finish."""
     return np.asarray(np.sort(values)[..., values.shape[-1] // 2])
-
-
-def _rough(window: Floats) -> Floats:
-    """0, or NaN where the image is flat: a drawn edge on flat ground would pass for noise."""
-    out, here = np.zeros(window.shape, np.float32), window[:-1, :-1]
-    out[:-1, :-1][(here == window[1:, :-1]) & (here == window[:-1, 1:])] = np.nan
-    return out
 
 
 def _noise_signs(window: Floats) -> Floats:

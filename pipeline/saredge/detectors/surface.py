@@ -159,16 +159,12 @@ class Patch:
         valid pixels. It is 0 at nodata.
         """
         out = self.spread(1 / np.sqrt(self.levels()))
-        self.discount(out, taps)
-        return out
-
-    def discount(self, response: Floats, taps: Floats) -> None:
-        """Lower a response where nodata or the border cuts its window, which raises its noise."""
-        rows, columns = (np.sqrt(filters.coverage(taps, size)) for size in response.shape)
-        filters.scale_rim(response, rows, columns)
+        filters.scale_rim(out, *(filters.coverage(taps, size) for size in out.shape))
         if self.holes:
             valid = self._split[1]
-            filters.scale_by_root(response, filters.correlate(valid, taps, taps, True), valid)
+            out *= valid
+            out *= filters.correlate(valid, taps, taps, True)
+        return out
 
     def spread(self, blocks: Floats) -> Floats:
         """Interpolate blocks' values to every pixel."""
