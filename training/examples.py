@@ -57,7 +57,10 @@ class Stock:
     def __init__(self, seed: int, capacity: int, workers: int, device: torch.device) -> None:
         scenes = Scenes(seed)
         first = scenes[0]  # compiles the kernels before the workers fork
-        loader = DataLoader(scenes, DELIVERY, sampler=range(2**40), num_workers=workers)
+        pinned = device.type == "cuda"
+        loader = DataLoader(
+            scenes, DELIVERY, sampler=range(2**40), num_workers=workers, pin_memory=pinned
+        )
         self._deliveries: Iterator[list[Tensor]] = iter(loader)
         self._capacity, self._count = capacity // DELIVERY * DELIVERY, 0
         self._shelves = [
@@ -69,7 +72,7 @@ class Stock:
         """Replace the oldest examples with one delivery."""
         start = self._count % self._capacity
         for shelf, part in zip(self._shelves, next(self._deliveries), strict=True):
-            shelf[start : start + DELIVERY] = part
+            shelf[start : start + DELIVERY].copy_(part, non_blocking=True)
         self._count += DELIVERY
 
     def draw(self, count: int) -> list[Tensor]:

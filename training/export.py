@@ -76,4 +76,6 @@ def export(network: Network, path: Path) -> None:
         graph.constants,
     )
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-    onnx.save(helper.make_model(body, opset_imports=opsets, ir_version=8), path)
+    model = helper.make_model(body, opset_imports=opsets, ir_version=8)
+    helper.set_model_props(model, {"grid": str(network.grid), "reach": str(network.reach)})
+    onnx.save(model, path)

@@ -92,6 +92,6 @@ def _recorded(step: Callable[[], None]) -> Callable[[], None]:
     with torch.cuda.stream(stream):
         for _ in range(3):
             step()
-    with torch.cuda.graph(graph, stream=stream):
+    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
         step()
     return graph.replay

@@ -62,6 +62,11 @@ class Stage(nn.Module):
         self.up = Conv(levels[1].width, 4 * width, 1, zero=128) if levels[1:] else None
         self.after = nn.Sequential(*(Conv(width, width, side) for side in level.after))
 
+    def reach(self, cell: int) -> int:
+        """The sum of its kernels' radii in pixels, for input cells of this side."""
+        entry, *rest = (layer.padding[0] for layer in (*self.before, *self.after))
+        return cell * (entry + 2 * sum(rest)) + (self.coarser.reach(2 * cell) if self.coarser else 0)
+
     def forward(self, x: Tensor) -> Tensor:
         x = self.before(x)
         if self.coarser and self.up:
@@ -85,6 +90,16 @@ class Network(nn.Module):
         self.head = Conv(levels[0].width, 48, 1, zero=outputs.ZERO)
         self.head.weight.data *= 0.3
         self.head.bias.data[: outputs.AXIS] = -1
+
+    @property
+    def grid(self) -> int:
+        """The side of the coarsest level's cells, in pixels."""
+        return 2 << sum(isinstance(module, Stage) for module in self.modules())
+
+    @property
+    def reach(self) -> int:
+        """How far an output pixel depends on the image round it."""
+        return self.grid - 1 + self.body.reach(2) + contrasts.REACH
 
     def forward(self, codes: Tensor) -> Tensor:
         x = codes.to(torch.bfloat16 if codes.is_cuda else torch.float32) - contrasts.ZERO

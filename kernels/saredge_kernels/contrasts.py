@@ -14,6 +14,8 @@ ZERO = 128
 """The code of no contrast."""
 VALID = 3
 """The channel that counts a cell's valid pixels."""
+REACH = 6
+"""How many pixels beyond a cell its contrasts look."""
 
 
 def contrasts(image: Floats, gain: float = 0.0) -> Bytes:
@@ -23,14 +25,15 @@ def contrasts(image: Floats, gain: float = 0.0) -> Bytes:
     its contrasts with the next cell down and across, and the same two for the 4×4 block round it.
     A gain means additive noise: differences times the gain then stand in for log ratios.
     """
-    cells = _halved(image)
+    cells = halved(image)
     words = np.empty((*cells.shape, CHANNELS // 4), "<u4")
     _inside(image, cells, np.float32(gain), words)
-    _between(cells, _halved(cells), np.float32(gain), words)
+    _between(cells, halved(cells), np.float32(gain), words)
     return words.view(np.uint8)
 
 
-def _halved(image: Floats) -> Floats:
+def halved(image: Floats) -> Floats:
+    """The mean of the valid pixels of each 2×2 cell."""
     means = np.empty((image.shape[0] // 2, image.shape[1] // 2), np.float32)
     _halve(image, means)
     return means
@@ -56,7 +59,6 @@ def _code(a: np.float32, b: np.float32, gain: np.float32) -> np.int32:
 
 @kernel
 def _halve(image: Floats, means: Floats) -> None:
-    """The mean of the valid pixels of each 2×2 cell."""
     none = np.float32(0)
     for i in range(means.shape[0]):
         upper, lower = image[2 * i], image[2 * i + 1]
@@ -102,3 +104,24 @@ def _between(cells: Floats, blocks: Floats, gain: np.float32, words: np.ndarray)
             _steps(blocks, i // 2, gain, far)
         for j in range(len(near)):
             words[i, j, 1] = near[j] | far[j >> 1] << 16
+
+
+@kernel
+def add_contrasts(sums: Floats, codes: Bytes) -> None:
+    """Add a band, each cell weighted by its valid pixels. One more channel sums the weights."""
+    for i in range(sums.shape[0]):
+        for j in range(sums.shape[1]):
+            weight = np.float32(codes[i, j, VALID]) - np.float32(ZERO)
+            for k in range(CHANNELS):
+                sums[i, j, k] += weight * np.float32(codes[i, j, k])
+            sums[i, j, CHANNELS] += weight
+
+
+@kernel
+def mean_contrasts(sums: Floats, codes: Bytes) -> None:
+    """The mean of the bands that were added: near the contrasts of their multi-look image."""
+    for i in range(sums.shape[0]):
+        for j in range(sums.shape[1]):
+            for k in range(CHANNELS):
+                mean = sums[i, j, k] / sums[i, j, CHANNELS]
+                codes[i, j, k] = np.uint8(np.rint(_or(mean, np.float32(ZERO))))

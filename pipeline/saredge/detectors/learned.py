@@ -1,0 +1,145 @@
+"""Evidence from a small network that was trained on simulated scenes.
+
+The constants were chosen on simulated scenes too.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+
+from saredge.detectors.evidence import Decision
+from saredge.detectors.learned_network import network
+from saredge.detectors.surface import Surface, measure_surfaces
+from saredge.detectors.thinning import NO_HOLES, Candidates, Response
+from saredge.geometry import Box
+from saredge.sampling import Samples
+from saredge.scene import Tile
+from saredge.settings import Settings
+from saredge_kernels import contrasts, filters, outputs, ridges
+from saredge_kernels.arrays import Bytes, Floats
+
+_OWN_SCALE = 2.4
+"""The scale that the network stands for. A larger one is reached by halving the image."""
+_MOST_HALVINGS = 3
+_LINEAR_NOISE = 0.2
+"""Additive noise is scaled to this deviation, that of the logarithm of 25 looks."""
+_WEAKEST, _CREST = outputs.TOP + math.log(0.08), outputs.TOP + math.log(0.3)
+"""Heights: the least of a candidate, and the least that leaves its odds whole."""
+_POWER = 0.5
+_MEAN_SHARE, _BAND_SHARE = 0.7, 0.7
+"""See `saredge_kernels.outputs.add_opinion`."""
+_DECISION = Decision(prior=0.02, offset=0.6, lone_offset=-0.3)
+
+
+def build(settings: Settings, samples: Samples) -> "LearnedEvidence":
+    """The network judges speckle for itself, so only additive noise is measured."""
+    halvings = round(math.log2((settings.scale or _OWN_SCALE) / _OWN_SCALE))
+    if samples.scene.linear:
+        gains = tuple(map(_gain, measure_surfaces(samples, 1, None)))
+    else:
+        gains = (0.0,) * len(samples.scene.bands)
+    return LearnedEvidence(gains, min(max(halvings, 0), _MOST_HALVINGS))
+
+
+def _gain(surface: Surface) -> float:
+    return _LINEAR_NOISE * surface.gain / math.sqrt(surface.variance)
+
+
+@dataclass(frozen=True)
+class LearnedEvidence:
+    """Ridges of the network's edge map, with its odds that each lies on an edge."""
+
+    gains: tuple[float, ...]
+    """For each band, as `saredge_kernels.contrasts` takes it."""
+    halvings: int
+    decision = _DECISION
+
+    @property
+    def reach(self) -> int:
+        enlarging = (1 << self.halvings) + self._taps.size // 2 if self.halvings else 0
+        return (network().reach << self.halvings) + enlarging + ridges.reach(1)
+
+    @property
+    def bytes_per_pixel(self) -> int:
+        return 44 if len(self.gains) == 1 else 60
+
+    @property
+    def calibration(self) -> Mapping[str, Any]:
+        return {"network": network().digest} | ({"gains": self.gains} if any(self.gains) else {})
+
+    def candidates(self, tile: Tile, window: Box) -> Candidates:
+        area = _aligned(window.grown(self.reach, tile.image), network().grid << self.halvings)
+        holes: list[Bytes] = []
+        inputs = self._inputs(tile, area, window, holes)
+        blocks = network()(next(inputs)) if len(self.gains) == 1 else self._fused(inputs, area)
+        place, missing = window.within(area), holes[-1]
+        found = ridges.find_ridges(*self._response(blocks), 1, astuple(place), missing, _WEAKEST)
+        outputs.read_odds(blocks, found, place.top, place.left, self.halvings, _CREST)
+        return Candidates(window, found, missing)
+
+    def _inputs(self, tile: Tile, area: Box, window: Box, holes: list[Bytes]) -> Iterator[Bytes]:
+        """Each band's contrasts. `holes` keeps the window's pixels that every band so far lacks."""
+        for index, gain in enumerate(self.gains):
+            image = _padded(tile.bands[index], tile.box, area)
+            own = image[window.within(area).slices]
+            if np.isnan(own.min()) and all(mask.size for mask in holes):
+                holes[:] = [filters.mark_nodata(own) & (holes[0] if holes else 255)]
+            else:
+                holes[:] = [NO_HOLES]
+            for _ in range(self.halvings):
+                image = contrasts.halved(image)
+            yield contrasts.contrasts(image, gain)
+
+    def _fused(self, inputs: Iterator[Bytes], area: Box) -> Bytes:
+        rows, columns = (side >> (self.halvings + 2) for side in area.shape)
+        opinions = np.zeros((rows, columns, outputs.CHANNELS), np.float32)
+        together = np.zeros((2 * rows, 2 * columns, contrasts.CHANNELS + 1), np.float32)
+        for codes in inputs:
+            outputs.add_opinion(opinions, network()(codes), _BAND_SHARE, _POWER)
+            contrasts.add_contrasts(together, codes)
+        contrasts.mean_contrasts(together, codes)
+        blocks = network()(codes)
+        outputs.add_opinion(opinions, blocks, _MEAN_SHARE, _POWER)
+        outputs.consensus(opinions, _POWER, blocks)
+        return blocks
+
+    def _response(self, blocks: Bytes) -> Response:
+        height, gx, gy = np.empty((3, 4 * blocks.shape[0], 4 * blocks.shape[1]), np.float32)
+        outputs.unpack(blocks, height, gx, gy)
+        if not self.halvings:
+            return Response(height, gx, gy)
+        factor = 1 << self.halvings
+        height, gx, gy = (plane.repeat(factor, 0).repeat(factor, 1) for plane in (height, gx, gy))
+        return Response(filters.correlate(height, self._taps, self._taps, True), gx, gy)
+
+    @property
+    def _taps(self) -> Floats:
+        """Smooths the steps of an enlarged map."""
+        return filters.gaussian(0.45 * (1 << self.halvings))
+
+
+def _aligned(box: Box, grid: int) -> Box:
+    return Box(
+        box.top - box.top % grid,
+        box.left - box.left % grid,
+        box.bottom + -box.bottom % grid,
+        box.right + -box.right % grid,
+    )
+
+
+def _padded(band: Floats, box: Box, area: Box) -> Floats:
+    """The pixels of `area`, with nodata where they lie outside the band's `box`."""
+    held = Box(
+        max(box.top, area.top),
+        max(box.left, area.left),
+        min(box.bottom, area.bottom),
+        min(box.right, area.right),
+    )
+    rims = (
+        (held.top - area.top, area.bottom - held.bottom),
+        (held.left - area.left, area.right - held.right),
+    )
+    return np.ascontiguousarray(np.pad(band[held.within(box).slices], rims, constant_values=np.nan))
