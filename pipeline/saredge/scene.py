@@ -41,6 +41,9 @@ class Radiometry(Protocol):
     def decode(self, raw: Raw, box: Box) -> Floats:
         """Decode the pixels of `box`, with NaN for nodata. The result may be `raw` itself."""
 
+    def blank(self, box: Box) -> bool:
+        """Whether masks leave no pixel in `box`."""
+
 
 class Kept(dict[Box, Raw]):
     """Windows that were read already. They stay behind when a band is pickled."""
@@ -63,7 +66,13 @@ class Band:
     kept: Kept = field(default_factory=Kept, compare=False, repr=False)
 
     def read(self, box: Box) -> Raw:
-        return self.kept[box] if box in self.kept else np.asarray(self.pixels[box.slices])
+        """The stored values, or zeros where the user's mask leaves nothing that they affect."""
+        if box in self.kept:
+            return self.kept[box]
+        shape = self.pixels.shape[0], self.pixels.shape[1]
+        if self.unmasked and self.radiometry.blank(box.grown(self.radiometry.reach, shape)):
+            return np.zeros(box.shape, self.pixels.dtype)
+        return np.asarray(self.pixels[box.slices])
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import saredge
 from saredge import io
 from saredge.cli import main
 from saredge.geometry import Box
-from saredge.io.rasters import opened
+from saredge.io.datasets import opened
 from saredge.settings.inputs import InputSettings
 
 UTM = {"crs": "EPSG:32631", "transform": rasterio.Affine(10, 0, 500_000, 0, -10, 4_800_000)}

@@ -8,6 +8,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import rasterio.shutil
+import rioxarray
 import xarray as xr
 import zarr
 from rasterio import Affine
@@ -19,6 +20,7 @@ from tests.scenes import flat, step
 
 IMAGE = step((70, 90))
 STACK = np.stack([flat((70, 90), seed=seed) for seed in range(6)])
+COUNTS = (np.sqrt(STACK[:2]) * 200).astype(np.uint16)
 
 
 def cube():
@@ -82,6 +84,87 @@ def test_plain_arrays_hold_bands_first_or_a_few_last():
     assert np.array_equal(decoded(list(STACK)), STACK)
     lazy = da.from_array(IMAGE, chunks=32)
     assert open_image(lazy).scene.bands[0].pixels is lazy
+
+
+def write_safe(folder, kind):
+    """As much of a Sentinel-1 product as GDAL needs to open it."""
+    (folder / "measurement").mkdir(parents=True)
+    point = "<geolocationGridPoint><line>{}</line><pixel>{}</pixel><longitude>{}</longitude>"
+    points = "".join(
+        f"{point.format(y, x, x / 1e4)}<latitude>{50 - y / 1e4}</latitude></geolocationGridPoint>"
+        for y in (0, 69)
+        for x in (0, 89)
+    )
+    units = pointers = objects = ""
+    for pol, values in zip(("vv", "vh"), COUNTS, strict=True):
+        write_tiff(folder / "measurement" / f"{pol}.tiff", values, crs=None, transform=None)
+        (folder / f"{pol}.xml").write_text(
+            f"<product><adsHeader><productType>{kind}</productType><swath>IW</swath>"
+            f"<polarisation>{pol.upper()}</polarisation></adsHeader><imageAnnotation>"
+            "<imageInformation><numberOfSamples>90</numberOfSamples>"
+            "<numberOfLines>70</numberOfLines><outputPixels>16 bit Unsigned Integer</outputPixels>"
+            "</imageInformation><processingInformation><ellipsoidName>WGS84</ellipsoidName>"
+            "</processingInformation></imageAnnotation><geolocationGrid><geolocationGridPointList>"
+            f"{points}</geolocationGridPointList></geolocationGrid></product>"
+        )
+        for role in ("Measurement", "Product", "Calibration"):
+            file = f"measurement/{pol}.tiff" if role == "Measurement" else f"{pol}.xml"
+            pointer = f'<dataObjectPointer dataObjectID="{pol}{role}"/>'
+            pointers += f'<metadataObject ID="{pol}{role}">{pointer}</metadataObject>'
+            objects += (
+                f'<dataObject ID="{pol}{role}" repID="s1Level1{role}Schema"><byteStream>'
+                f'<fileLocation href="./{file}"/></byteStream></dataObject>'
+            )
+        units += (
+            f'<xfdu:contentUnit unitType="Measurement Data Unit" dmdID="{pol}Product '
+            f'{pol}Calibration"><dataObjectPointer dataObjectID="{pol}Measurement"/>'
+            "</xfdu:contentUnit>"
+        )
+    (folder / "manifest.safe").write_text(
+        "<xfdu:XFDU><informationPackageMap><xfdu:contentUnit>"
+        f"{units}</xfdu:contentUnit></informationPackageMap><metadataSection>{pointers}"
+        f"</metadataSection><dataObjectSection>{objects}</dataObjectSection></xfdu:XFDU>"
+    )
+    return folder, shutil.make_archive(folder.with_suffix(""), "zip", folder.parent, folder.name)
+
+
+def test_a_sentinel_1_grd_opens_as_a_folder_or_as_downloaded(tmp_path):
+    for product in write_safe(tmp_path / "S1A_IW_GRDH.SAFE", "GRD"):
+        image = open_image(product)
+        assert image.reading == {"bands": ["VV", "VH"], "units": ["amplitude"] * 2}
+        assert len(image.grid.gcps) == 4
+        assert np.array_equal(decoded(product), COUNTS.astype("f4") ** 2)
+
+
+def test_no_swath_of_an_slc_is_chosen_silently(tmp_path):
+    for product in write_safe(tmp_path / "S1A_IW_SLC.SAFE", "SLC"):
+        with pytest.raises(InputError, match=r"could be the image: \S*vh, \S*vv;"):
+            open_image(product)
+        assert np.array_equal(decoded(product, variable="vh"), COUNTS[1:].astype("f4") ** 2)
+
+
+def test_the_images_of_a_snap_product_or_an_archive_are_its_variables(tmp_path):
+    (folder := tmp_path / "scene.data").mkdir()
+    (tmp_path / "scene.dim").write_text("<Dimap_Document/>")
+    for name, values in zip(("Sigma0_VV", "localIncidenceAngle", "elevation"), STACK, strict=False):
+        write_tiff(folder / f"{name}.img", values, driver="ENVI")
+    archive = shutil.make_archive(tmp_path / "scene", "zip", tmp_path, folder.name)
+    for product in (tmp_path / "scene.dim", folder, archive):
+        assert np.array_equal(decoded(product), STACK[:1])
+    assert np.array_equal(decoded(folder, variable="elev*"), STACK[2:3])
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".nc"])
+def test_a_complex_hdf5_product_keeps_its_place(tmp_path, suffix):
+    values = np.sqrt(IMAGE) * np.complex64(0.6 + 0.8j)
+    placed = rioxarray.open_rasterio(write_tiff(tmp_path / "in.tif", values))[0].drop_attrs()
+    placed = placed.rio.write_crs(UTM["crs"]).rio.write_coordinate_system()
+    layers = xr.Dataset({"HH": placed, "numberOfLooks": abs(placed)})
+    path = tmp_path / f"in{suffix}"
+    layers.to_netcdf(path, group="science/grids", engine="h5netcdf", invalid_netcdf=True)
+    assert np.allclose(decoded(path), [IMAGE], rtol=1e-5)
+    assert open_image(path).grid.difference(open_image(tmp_path / "in.tif").grid) is None
+    assert open_image(path).grid.transform
 
 
 def test_bands_by_number_or_name_and_an_angle_is_left_out(tmp_path):

@@ -11,7 +11,7 @@ from rasterio.transform import from_gcps
 
 import saredge
 from saredge import io
-from saredge.io.rasters import opened
+from saredge.io.datasets import opened
 from tests.io.files import UTM, detect, edges, open_image, step_rows, write_tiff
 from tests.scenes import step
 
@@ -86,6 +86,25 @@ def test_geozarr_attributes_are_read_and_written(tmp_path):
     assert attrs.items() <= result.attrs.items()
     assert result["spatial_ref"].attrs["grid_mapping_name"] == "transverse_mercator"
     assert result["x"].attrs["standard_name"] == "projection_x_coordinate"
+
+
+@pytest.mark.parametrize("kind", ["km", "float32 degrees", "epsg"])
+def test_coordinates_as_other_tools_leave_them(tmp_path, kind):
+    grid = GRIDS["south up"] if "degrees" in kind else UTM
+    image = rioxarray.open_rasterio(write_tiff(tmp_path / "in.tif", IMAGE, **grid))[0]
+    for axis, degrees in (("y", "degrees_north"), ("x", "degrees_east")):
+        if kind == "km":
+            image[axis] = axis, image[axis].values / 1000, {"units": "km"}
+        elif kind != "epsg":
+            image[axis] = axis, image[axis].values.astype("f4"), {"units": degrees}
+    if kind != "km":
+        image = image.drop_vars("spatial_ref").drop_encoding()
+    image = image.assign_coords(epsg=32631) if kind == "epsg" else image
+    image.to_dataset(name="vv").to_zarr(tmp_path / "in.zarr", consolidated=False)
+    assert detect(tmp_path / "in.zarr", tmp_path / "out.zarr") == 0
+    with opened(gdal_name(tmp_path / "out.zarr")) as file:
+        assert file.crs == CRS.from_user_input(grid["crs"])
+        assert file.transform.almost_equals(grid["transform"], 5e-6)
 
 
 def test_nothing_is_invented_for_a_plain_image():

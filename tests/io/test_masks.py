@@ -5,10 +5,14 @@ import pyogrio.raw
 import pytest
 import shapely
 from pyproj import Transformer
+from rasterio import Affine
 from rasterio.control import GroundControlPoint
+from scipy import ndimage
 
 from saredge import InputError
 from saredge.geometry import Tiling
+from saredge.io import resampling
+from saredge.io.rasters import RasterReader
 from tests.io.files import UTM, decoded, edges, open_image, step_rows, write_tiff
 from tests.scenes import flat, step
 
@@ -31,18 +35,20 @@ def scene(tmp_path):
     return write_tiff(tmp_path / "in.tif", image)
 
 
-@pytest.mark.parametrize("name", ["mask.tif", "mask.gpkg", "côte mask.geojson"])
+@pytest.mark.parametrize("name", ["mask.tif", "mask.gpkg", "côte mask.geojson", "mask.shp"])
 def test_case_18_only_the_coast_is_found_and_the_rim_is_no_edge(tmp_path, scene, name):
     inside, mask = shapely.contains_xy(COAST, COLUMNS, ROWS), tmp_path / name
     if mask.suffix == ".tif":
         write_tiff(mask, inside.astype(np.uint8))
     else:
         write_polygons(mask, [COAST], "EPSG:4326" if mask.suffix == ".geojson" else UTM["crs"])
-    assert np.count_nonzero(edges(scene)[:, 180:] == 1) > 100
+    unmasked = edges(scene) == 1
+    assert np.count_nonzero(unmasked[:, 180:]) > 100
     found = edges(scene, mask=mask, tile=100)
     assert np.count_nonzero((found != 255) != inside) <= 2
     assert step_rows(found).mean() > 0.95
-    assert np.count_nonzero(np.delete(found, np.s_[124:132], axis=1) == 1) <= 10
+    rim = ~ndimage.binary_erosion(inside, iterations=4, border_value=1)
+    assert np.count_nonzero((found == 1) & rim & ~unmasked) <= 10
 
 
 def test_holes_and_overlaps_match_shapely_in_any_tile(tmp_path, scene):
@@ -69,8 +75,48 @@ def test_polygons_are_placed_by_control_points(tmp_path):
     assert np.count_nonzero(found[0] != shapely.contains_xy(COAST, COLUMNS, ROWS)) <= 2
 
 
+@pytest.mark.parametrize("step", [2e-5, 4e-4])
+def test_a_raster_mask_in_another_crs_is_taken_at_pixel_centres(tmp_path, monkeypatch, scene, step):
+    monkeypatch.setattr(resampling, "_MOST_PIXELS", 100_000)
+    cells = np.random.default_rng(0).integers(0, 2, (20, 20), np.uint8)
+    values = np.kron(cells, np.ones((round(8e-4 / step),) * 2, np.uint8))
+    transform = Affine(step, 0, 3.01, 0, -step, 43.35)
+    mask = write_tiff(tmp_path / "mask.tif", values, crs="EPSG:4326", transform=transform)
+    project = Transformer.from_crs(UTM["crs"], "EPSG:4326", always_xy=True).transform
+    columns, rows = np.floor(~transform @ project(*(UTM["transform"] @ (COLUMNS, ROWS))))
+    expected = ndimage.map_coordinates(values, (rows, columns), order=0) == 1
+    whole, tiled = np.isfinite(decoded(scene, mask=mask)[0]), open_image(scene, mask=mask).scene
+    assert expected.sum() > 5000
+    assert np.count_nonzero(whole != expected) <= 5
+    for core in Tiling((256, 256), 75):
+        assert np.array_equal(np.isfinite(tiled.tile(core, 0).bands[0]), whole[core.slices])
+
+
+def test_masks_reach_across_the_antimeridian(tmp_path):
+    grid = {"crs": "EPSG:32760", "transform": Affine(100, 0, 807_000, 0, -100, 8_150_000)}
+    image = write_tiff(tmp_path / "fiji.tif", flat(), **grid)
+    project = Transformer.from_crs(grid["crs"], "EPSG:4326", always_xy=True).transform
+    expected = np.abs(project(*(grid["transform"] @ (COLUMNS, ROWS)))[0]) > 179.95
+    sides = shapely.to_wkb([shapely.box(179.95, -20, 180, 0), shapely.box(-180, -20, -179.95, 0)])
+    pyogrio.raw.write(tmp_path / "m.gpkg", sides, [], [], geometry_type="Polygon", crs="EPSG:4326")
+    world = np.isin(np.arange(7200), (0, 7199)).astype("u1")[None]
+    write_tiff(tmp_path / "m.tif", world, crs=4326, transform=Affine(0.05, 0, -180, 0, -180, 90))
+    assert 0.3 < expected.mean() < 0.6
+    for name in ("m.gpkg", "m.tif"):
+        assert np.count_nonzero(np.isfinite(decoded(image, mask=tmp_path / name)) != expected) <= 9
+
+
+def test_tiles_outside_the_mask_are_not_read(tmp_path, monkeypatch, scene):
+    mask = write_polygons(tmp_path / "mask.gpkg", [shapely.box(10, 10, 50, 50)])
+    masked, boxes, read = open_image(scene, mask=mask).scene, [], RasterReader.read
+    monkeypatch.setattr(RasterReader, "read", lambda *args: boxes.append(args[2]) or read(*args))
+    valid = sum(np.isfinite(masked.tile(core, 0).bands[0]).sum() for core in Tiling((256, 256), 64))
+    assert (valid, len(boxes)) == (1600, 1)
+
+
 def test_masks_that_cannot_be_meant_are_refused(tmp_path, scene):
     far, line = shapely.box(900, 900, 950, 950), shapely.LineString([(0, 0), (99, 99)])
+    ones = np.ones((9, 9), "u1")
     for image, mask, cause in (
         (scene, tmp_path / "absent.gpkg", "does not exist"),
         (scene, write_polygons(tmp_path / "far.gpkg", [far]), "lies outside the image"),
@@ -80,7 +126,8 @@ def test_masks_that_cannot_be_meant_are_refused(tmp_path, scene):
             "lies outside the image",
         ),
         (scene, write_polygons(tmp_path / "line.gpkg", [line]), "holds no polygon"),
-        (scene, write_tiff(tmp_path / "small.tif", np.ones((9, 9), "u1")), "256x256 against 9x9"),
+        (flat(), write_tiff(tmp_path / "small.tif", ones), "256x256 against 9x9"),
+        (scene, write_tiff(tmp_path / "far.tif", ones, crs="EPSG:32633"), "lies outside the image"),
         (flat(), write_polygons(tmp_path / "coast.gpkg", [COAST]), "image has no transform"),
     ):
         with pytest.raises(InputError, match=cause):

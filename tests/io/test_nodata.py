@@ -11,7 +11,7 @@ from scipy import ndimage
 
 import saredge
 from saredge.geometry import Tiling
-from saredge.io.rasters import opened
+from saredge.io.datasets import opened
 from saredge_kernels.zeros import RADIUS, RUN, settle_zeros
 from tests.io.files import decoded, detect, edges, open_image, step_rows, write_tiff
 from tests.scenes import flat, step

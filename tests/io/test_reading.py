@@ -10,6 +10,7 @@ import pytest
 import rasterio.shutil
 import xarray as xr
 import zarr
+from rasterio.env import get_gdal_config
 
 from saredge import InputError, RunError
 from saredge.geometry import Box, Tiling
@@ -55,6 +56,15 @@ def test_stripes_and_huge_chunks_are_decoded_once(tmp_path, monkeypatch, form):
     with ThreadPoolExecutor(4) as threads:
         assert all(threads.map(is_right, Tiling(scene.shape, 70)))
     assert sum(pixels) == WIDE.size
+
+
+def test_a_file_is_opened_once_for_many_windows_and_gdals_cache_is_restored(tmp_path, monkeypatch):
+    before = get_gdal_config("GDAL_CACHEMAX")
+    pixels = open_image(write(tmp_path, "vrt", IMAGE)).scene.bands[0].pixels
+    monkeypatch.delattr(rasterio, "open")
+    for box in Tiling(IMAGE.shape, 20):
+        assert np.array_equal(pixels[box.slices], IMAGE[box.slices])
+    assert get_gdal_config("GDAL_CACHEMAX") == before
 
 
 def test_case_15_a_huge_chunk_is_not_held_in_memory(tmp_path):

@@ -46,6 +46,24 @@ def test_case_11_db_declared_as_intensity_is_refused(tmp_path, capsys, brightnes
     assert not (tmp_path / "out.zarr").exists()
 
 
+@pytest.mark.parametrize("names", [None, ["i_VH", "i_VV", "q_VH", "q_VV"]])
+def test_real_and_imaginary_bands_are_joined(tmp_path, names):
+    values = np.stack([forms(step(looks=1, seed=seed))["complex"] for seed in (0, 1)])
+    parts = np.stack([values.real, values.imag], axis=0 if names else 1)
+    path = write_tiff(tmp_path / "slc.tif", parts, names and {"descriptions": names})
+    assert open_image(path).reading["units"] == ["complex"] * 2
+    assert open_image(path).identity == open_image(path).identity
+    assert np.array_equal(decoded(path), decoded(values))
+    assert np.array_equal(decoded([values[0].real, values[0].imag]), decoded(values[0]))
+    assert len(open_image(path, units="linear").scene.bands) == 4
+
+
+def test_two_signed_bands_with_a_feature_are_not_joined():
+    bands = np.random.default_rng(0).normal(size=(2, 128, 128))
+    bands[:, 50:70, 50:70] += 4
+    assert len(open_image(bands).scene.bands) == 2
+
+
 def test_the_flag_outranks_the_metadata_which_outranks_the_values():
     image = xr.DataArray(step(), dims=("y", "x"), attrs={"units": "Amplitude"})
     assert open_image(image).notes == ("units: amplitude, from the metadata (Amplitude)",)

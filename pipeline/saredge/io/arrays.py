@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Hashable, Mapping
+from importlib.util import find_spec
 from posixpath import join
 from typing import Any
 
@@ -12,6 +13,11 @@ from saredge.io.grid import Variable
 from saredge.io.labelled import Container, is_lazy
 from saredge.io.pixels import first_cause
 from saredge.locations import Location
+
+_AS_STORED: dict[str, Any] = dict.fromkeys(
+    ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords"), False
+)
+"""open_groups ignores decode_cf=False."""
 
 
 def open_object(data: Any) -> Container:
@@ -32,8 +38,10 @@ def open_object(data: Any) -> Container:
 def open_netcdf(location: Location) -> Container:
     import xarray as xr
 
+    # xarray prefers netCDF4, which must be asked for complex numbers. h5netcdf gives them anyway.
+    options = {**_AS_STORED, "auto_complex": True} if find_spec("netCDF4") else _AS_STORED
     try:
-        groups = xr.open_groups(location.path, decode_cf=False, cache=False)
+        groups = xr.open_groups(location.path, cache=False, **options)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot open {location} as NetCDF: {first_cause(error)}") from None
     container = _container(str(location), groups, location)

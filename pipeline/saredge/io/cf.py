@@ -28,6 +28,8 @@ _RADAR_AXES = (
     ("ground_range", "slant_range_time", "slant_range", "range", "pixel", "sample", "column"),
 )
 _BAND_AXES = ("band", "bands", "channel", "time", "date", "pol", "polarization", "polarisation")
+_CRS_KEYS = ("crs_wkt", "spatial_ref", "wkt", "proj:wkt2", "proj:code", "proj:projjson")
+_CODE_KEYS = ("proj:epsg", "crs", "epsg")
 _POINTS_A_SIDE = 21
 
 
@@ -56,8 +58,9 @@ def read_grid(path: str, variables: Variables, group_attrs: Mapping[str, Any]) -
     names = (str(image.attrs.get("grid_mapping")).partition(":")[0], "spatial_ref", "crs")
     mapping = next(filter(None, (nearest(variables, group, name) for name in names)), None)
     attrs = {**group_attrs, **image.attrs, **(mapping.attrs if mapping else {})}
-    grid = Grid(shape, dims, _crs(attrs), rpcs=_parsed(attrs.get("rpcs")))
+    grid = Grid(shape, dims, rpcs=_parsed(attrs.get("rpcs")))
     grid = replace(grid, coords=_axis_coords(grid, variables, group))
+    grid = replace(grid, crs=_crs(attrs) or _crs(_implied_crs(grid, variables, group)))
     if gcps := _stated_points(attrs):
         return replace(grid, gcps=gcps)
     if transform := _transform(grid, attrs, variables, group):
@@ -84,8 +87,7 @@ def _axis_coords(grid: Grid, variables: Variables, group: str) -> dict[str, Vari
 
 
 def _crs(attrs: Mapping[str, Any]) -> str | None:
-    keys = ("crs_wkt", "spatial_ref", "proj:wkt2", "proj:code", "proj:projjson", "proj:epsg", "crs")
-    stated = [attrs.get(key) for key in keys] + [attrs.get("_CRS", {}).get("wkt")]
+    stated = [attrs.get(key) for key in _CRS_KEYS + _CODE_KEYS] + [attrs.get("_CRS", {}).get("wkt")]
     text = next(filter(None, stated), None)
     if text is None and "grid_mapping_name" not in attrs:
         return None
@@ -96,6 +98,14 @@ def _crs(attrs: Mapping[str, Any]) -> str | None:
         return (CRS.from_user_input(text) if text else CRS.from_cf(dict(attrs))).to_wkt()
     except (CRSError, KeyError) as error:
         raise InputError(f"the image's CRS cannot be understood: {error}") from None
+
+
+def _implied_crs(grid: Grid, variables: Variables, group: str) -> dict[str, Any]:
+    """stackstac keeps a code among the coordinates. Bare degrees are taken as WGS 84."""
+    if (code := nearest(variables, group, "epsg")) and not code.dims:
+        return {"epsg": int(np.asarray(code.values[...]))}
+    units = [str(coord.attrs.get("units")) for coord in grid.coords.values()]
+    return {"epsg": 4326} if units == ["degrees_north", "degrees_east"] else {}
 
 
 def _transform(
@@ -136,11 +146,18 @@ def _stated_transform(attrs: Mapping[str, Any]) -> Transform | None:
 
 
 def _from_axes(grid: Grid, stated: Transform | None) -> Transform | None:
-    y, x = (grid.coords[dim].values for dim in grid.dims)
+    y, x = _map_axes(grid)
     across, down = spacing(x, stated and stated[0]), spacing(y, stated and stated[4])
     if not (across and down):
         return None
     return across, 0.0, float(x[0]) - across / 2, 0.0, down, float(y[0]) - down / 2
+
+
+def _map_axes(grid: Grid) -> list[Any]:
+    """CF allows kilometres with a CRS in metres, as in many sea-ice grids."""
+    metres = bool(grid.crs and "kilomet" not in grid.crs)
+    coords = (grid.coords[dim] for dim in grid.dims)
+    return [c.values * 1e3 if metres and c.attrs.get("units") == "km" else c.values for c in coords]
 
 
 def spacing(centres: Any, stated: Any = None) -> float | None:
@@ -215,7 +232,7 @@ def _uneven_points(grid: Grid) -> tuple[ControlPoint, ...]:
     if len(grid.coords) < 2 or not (grid.crs and _on_map(grid)):
         return ()
     rows, columns = _lattice(grid)
-    y, x = (grid.coords[dim].values for dim in grid.dims)
+    y, x = _map_axes(grid)
     return _points(rows[:, None] + 0.5, columns + 0.5, x[columns], y[rows, None])
 
 

@@ -60,7 +60,7 @@ def write_cog(
     from rasterio._err import CPLE_BaseError
     from rasterio.errors import RasterioError
 
-    from saredge.io.rasters import opened
+    from saredge.io.datasets import opened
 
     target = Path(path).absolute()
     with TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as folder:
@@ -84,7 +84,7 @@ def cog_attrs(path: str | os.PathLike[str] | Location) -> dict[str, Any] | None:
     """The record in a COG that saredge wrote, or None for any other file."""
     from rasterio.errors import RasterioError
 
-    from saredge.io.rasters import opened
+    from saredge.io.datasets import opened
 
     try:
         with opened(Location.parse(path), driver="GTiff") as dataset:
@@ -101,7 +101,7 @@ def _write_draft(
     attrs: Mapping[str, Any],
     kinds: Mapping[str, Layer],
 ) -> None:
-    from saredge.io.rasters import opened
+    from saredge.io.datasets import opened
 
     with opened(name, "w", count=len(layers), **_DRAFT, **grid.profile()) as draft:
         draft.descriptions = list(layers)
@@ -115,7 +115,7 @@ def _write_draft(
 
 def _write_overviews(name: str, shape: Shape, count: int) -> None:
     """GDAL takes NAME.ovr as the overview of NAME. Its own resamplings break thin lines up."""
-    from saredge.io.rasters import opened
+    from saredge.io.datasets import opened
 
     while max(shape) > BLOCK:
         shape = -(-shape[0] // 2), -(-shape[1] // 2)
@@ -132,7 +132,7 @@ def _fill(dataset: Any, read: Callable[[Box], Bytes], tile: int = _TILE) -> None
 
 def _check_blocks(name: str) -> None:
     """GDAL reports no error when the disk fills while it closes a file."""
-    from saredge.io.rasters import opened
+    from saredge.io.datasets import opened
 
     length = Path(name).stat().st_size
     with opened(name) as dataset:

@@ -49,18 +49,26 @@ class _Packed:
         stored = np.asarray(self.plane.pixels[window])
         # Masks are often saved with 0 as nodata, so that a GIS shows only the edges.
         fills = [fill for fill in self.plane.fills if fill or self.layer != "edges"]
-        missing = np.isin(stored, fills) | (stored != stored)
+        missing = stored != stored
+        for fill in fills:
+            missing |= stored == fill
         if self.plane.valid is not None:
             missing |= np.asarray(self.plane.valid[window]) == 0
-        return np.where(missing, np.uint8(NODATA), self._codes(np.where(missing, 0, stored)))
+        packed: Bytes = self._codes(stored) | missing * np.uint8(NODATA)
+        return packed
 
     def _codes(self, stored: Any) -> Any:
+        """Any byte where a value is missing."""
         if self.layer == "edges":
             return (stored != 0).view(np.uint8)
         layer = LAYERS[self.layer]
-        values = stored * self.plane.scale + self.plane.offset
-        codes = np.rint((values - layer.offset) / layer.scale)
-        return (codes % DIRECTION_STEPS if self.layer == "direction" else codes).astype(np.uint8)
+        values = np.multiply(stored, self.plane.scale / layer.scale, dtype=np.float32)
+        values += np.float32((self.plane.offset - layer.offset) / layer.scale)
+        np.rint(values, out=values)
+        with np.errstate(invalid="ignore"):
+            if self.layer == "direction" and ((values < 0) | (values >= DIRECTION_STEPS)).any():
+                values %= DIRECTION_STEPS
+            return values.astype(np.int32).astype(np.uint8)
 
 
 def open_edges(source: Any) -> EdgeMap:

@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -44,7 +45,7 @@ def write_grid(group: "zarr.Group", grid: Grid) -> None:
     if grid.gcps or grid.rotated:
         _write_sidecars(group, grid)
     names = _stored_names(grid)
-    for name, variable in _variables(grid).items():
+    for name, variable in _variables(_with_exact_axes(grid)).items():
         if name not in names:
             continue
         values, attrs = variable.values, _as_json(variable.attrs)
@@ -87,6 +88,20 @@ def _stored_names(grid: Grid) -> dict[str, str]:
     if grid.gcps and columns and spacing(columns.values):
         names[grid.dims[1]] += "_values"
     return names
+
+
+def _with_exact_axes(grid: Grid) -> Grid:
+    """GDAL takes the transform from the axes alone: it needs them even, and in the CRS's units."""
+    if not grid.transform or grid.rotated:
+        return grid
+    steps = grid.transform[4], grid.transform[0]
+    exact = {
+        dim: grid.coords[dim]
+        for (dim, axis), step in zip(_axes(grid, grid.transform).items(), steps, strict=True)
+        if dim in grid.coords
+        and np.allclose(grid.coords[dim].values, axis.values, rtol=0, atol=1e-4 * abs(step))
+    }
+    return replace(grid, coords=exact)
 
 
 def _write_sidecars(group: "zarr.Group", grid: Grid) -> None:

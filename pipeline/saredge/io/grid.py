@@ -60,6 +60,10 @@ class Grid:
     """The source's own coordinate arrays."""
 
     @property
+    def placed(self) -> bool:
+        return bool(self.transform or self.gcps or self.rpcs)
+
+    @property
     def rotated(self) -> bool:
         return self.transform is not None and bool(self.transform[1] or self.transform[3])
 

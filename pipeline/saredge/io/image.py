@@ -13,7 +13,7 @@ from saredge.io.formats import is_path, lasting_name, open_sources
 from saredge.io.grid import Grid
 from saredge.io.labelled import is_lazy
 from saredge.io.masks import open_mask, own_areas
-from saredge.io.pixels import FilePixels
+from saredge.io.parts import pair_parts
 from saredge.io.radiometry import Area, Decoder
 from saredge.io.source import Plane, Source, choose_variables, is_auxiliary, listed
 from saredge.io.survey import Survey, read_samples
@@ -61,7 +61,7 @@ class Image:
         decoders = [replace(cast(Decoder, band.radiometry), areas=()) for band in bands]
         place = grid.shape, grid.transform, grid.gcps
         identity = {"files": files, "grid": _digest(place), "values": _digest(decoders)}
-        if not (files and all(isinstance(band.pixels, FilePixels) for band in bands)):
+        if not (files and self.inputs):
             from dask.base import tokenize
 
             identity["pixels"] = tokenize([band.pixels for band in bands])
@@ -155,6 +155,8 @@ def _bands(
     surveys = [
         Survey.of(p, kept[n] if n < len(kept) else read_samples(p)) for n, p in enumerate(planes)
     ]
+    if given != "linear" and (paired := pair_parts(planes, [s.looks.centred for s in surveys])):
+        return _bands(paired, given, mask)
     units = decide(planes, [survey.looks for survey in surveys], given)
     bands = []
     for plane, survey, kind, windows in zip_longest(planes, surveys, units, kept):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from posixpath import basename, dirname, join
@@ -17,8 +18,6 @@ from saredge.io.pixels import planes_of
 from saredge.io.source import Choice, Plane, Source
 from saredge.locations import Location
 from saredge.scene import Pixels, Raw
-
-_PLAIN_CHUNKS = (512, 512)
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Container:
         grid = read_grid(path, self.variables, group_attrs)
         if self.location is None:
             grid = replace(grid, coords={**self._other_coords(path, grid), **grid.coords})
-        chunks, attrs = _chunks(variable), variable.attrs
+        chunks, attrs = ArrayReader(name, variable).chunks, variable.attrs
         packing = _number(attrs, "scale_factor", 1.0), _number(attrs, "add_offset", 0.0)
         units = tuple(str(attrs[key]) for key in ("units", "unit") if key in attrs)
         planes = tuple(
@@ -83,7 +82,7 @@ class Container:
         variable = self.variables[path]
         axes = _band_axes(variable)
         count = math.prod(variable.values.shape[axis] for axis in axes)
-        if np.shape(described := variable.attrs.get("long_name")) == (count,):
+        if np.shape(described := variable.attrs.get("long_name", "")) == (count,):
             return [str(name) for name in np.asarray(described)]
         labels = [self._labels(path, axis) for axis in axes]
         return [" ".join(parts) or path or "1" for parts in product(*labels)]
@@ -99,7 +98,8 @@ class Container:
             import xarray as xr
 
             stored = xr.Dataset({"dates": ("dates", values, dict(coord.attrs))})
-            values = xr.decode_cf(stored)["dates"].values
+            with suppress(ValueError):  # such as months since a date
+                values = xr.decode_cf(stored)["dates"].values
         if values.dtype.kind == "M":
             values = np.datetime_as_string(values.astype("M8[s]"), "auto")
         return [v.decode() if isinstance(v, bytes) else str(v) for v in values.tolist()]
@@ -124,7 +124,9 @@ class ArrayReader:
 
     @property
     def chunks(self) -> Shape:
-        return _chunks(self.variable)
+        stated = self.variable.chunks
+        rows, columns = (stated[axis] if stated else 512 for axis in image_axes(self.variable))
+        return min(rows, self.shape[0]), min(columns, self.shape[1])
 
     def siblings(self, plane: int) -> Sequence[int]:
         if not (chunks := self.variable.chunks):
@@ -176,15 +178,6 @@ def _band_axes(variable: Variable) -> tuple[int, ...]:
 
 def _plane_size(variable: Variable) -> int:
     return math.prod(variable.values.shape[axis] for axis in image_axes(variable))
-
-
-def _chunks(variable: Variable) -> Shape:
-    shape = variable.values.shape
-    sides = (
-        min(variable.chunks[axis] if variable.chunks else plain, shape[axis])
-        for axis, plain in zip(image_axes(variable), _PLAIN_CHUNKS, strict=True)
-    )
-    return next(sides), next(sides)
 
 
 def _unsigned(variable: Variable) -> bool:

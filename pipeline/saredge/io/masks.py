@@ -1,6 +1,6 @@
 """Areas that limit the work: a file's own mask band, and the user's raster or polygons."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from saredge.geometry import Box
 from saredge.io.formats import open_sources
 from saredge.io.grid import Grid
 from saredge.io.radiometry import Area
+from saredge.io.resampling import ResampledArea
 from saredge.io.source import Plane, choose_variables
 from saredge.locations import Location
 from saredge.scene import Pixels
@@ -17,7 +18,7 @@ from saredge_kernels.arrays import Flags
 _VECTOR_SUFFIXES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml", ".gml", ".zip", ".gdb")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RasterArea:
     """The pixels that are neither 0 nor nodata."""
 
@@ -26,7 +27,9 @@ class RasterArea:
 
     def outside(self, box: Box) -> Flags:
         values = np.asarray(self.pixels[box.slices])
-        outside: Flags = np.isin(values, (0, *self.fills)) | (values != values)
+        outside: Flags = values != values
+        for fill in {0, *self.fills}:
+            outside |= values == fill
         return outside
 
 
@@ -46,10 +49,17 @@ def open_mask(path: str, grid: Grid) -> tuple[tuple[Area, ...], tuple[Location, 
     source = open_sources(location, choose_variables(None))[0]
     if len(source.planes) > 1:
         raise InputError(f"the mask {location} has {len(source.planes)} bands: give it one")
-    if difference := grid.difference(source.grid):
-        raise InputError(
-            f"the image and the mask {location} are on different grids ({difference}): "
-            "warp the mask to the image's grid, or give polygons"
-        )
     plane = source.planes[0]
-    return (RasterArea(plane.pixels, plane.fills), *own_areas(plane)), source.files
+    areas = (RasterArea(plane.pixels, plane.fills), *own_areas(plane))
+    if not (difference := grid.difference(source.grid)):
+        return areas, source.files
+    if not (grid.placed and source.grid.placed):
+        raise InputError(
+            f"the image and the mask {location} are on different grids ({difference}), "
+            "and one has no georeferencing: give a mask of the image's shape"
+        )
+    grids = replace(source.grid, coords={}), replace(grid, coords={})
+    resampled = tuple(ResampledArea(area, *grids) for area in areas)
+    if not resampled[0].overlaps():
+        raise InputError(f"the mask {location} lies outside the image ({difference})")
+    return resampled, source.files

@@ -1,20 +1,20 @@
 """Polygons as a mask."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyogrio
-import rasterio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import Transformer
-from rasterio.transform import GCPTransformer
 
 from saredge.errors import InputError
 from saredge.geometry import Box
 from saredge.io.grid import Grid, same_crs
 from saredge.io.pixels import first_cause
+from saredge.io.placement import ground_crs, is_geographic, reproject, to_ground, to_pixels
 from saredge.locations import Location
 from saredge_kernels.arrays import Doubles, Flags
 
@@ -22,7 +22,7 @@ _STEPS = 256
 """A side is cut to this fraction of the area's size, since other projections bend it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PolygonArea:
     """The pixels whose centres lie in any polygon."""
 
@@ -54,11 +54,12 @@ class PolygonArea:
 
 def read_polygons(location: Location, grid: Grid) -> PolygonArea:
     """All the polygons of a file, in the image's pixels."""
+    file = location.read_bytes() if location.remote else location.path
     try:
-        layers = [name for name, kind in pyogrio.list_layers(location.path) if kind]
+        layers = [name for name, kind in pyogrio.list_layers(file) if kind]
         if len(layers) > 1:
             raise InputError(f"the mask {location} has layers {', '.join(layers)}: give it one")
-        meta, _, shapes, _ = pyogrio.raw.read(location.path, *layers, columns=[], force_2d=True)
+        meta, _, shapes, _ = pyogrio.raw.read(file, *layers, columns=[], force_2d=True)
     except (DataSourceError, DataLayerError) as error:
         raise InputError(f"cannot open the mask {location}: {first_cause(error)}") from None
     polygons = _polygons(shapely.from_wkb(shapes if shapes is not None else []))
@@ -80,43 +81,37 @@ def _polygons(shapes: Any) -> Any:
 
 def _in_pixels(polygons: Any, crs: str | None, grid: Grid) -> Any:
     """Polygons for an image without georeferencing count columns in x and rows in y."""
-    if not (grid.transform or grid.gcps):
+    if not grid.placed:
         if crs:
             raise InputError(
                 "the mask has a CRS, but the image has no transform or control points to place "
                 "it by: give a raster mask of the image's shape"
             )
         return polygons
-    if not (grid.transform and (not crs or not grid.crs or same_crs(crs, grid.crs))):
-        polygons = _near(polygons, crs, grid)
-    if grid.transform:
-        inverse = np.reshape(tuple(~rasterio.Affine(*grid.transform))[:6], (2, 3))
-        return shapely.transform(polygons, lambda xy: xy @ inverse[:, :2].T + inverse[:, 2])
-    with GCPTransformer(grid.profile()["gcps"], tps=True) as fit:
-        return shapely.transform(
-            polygons, lambda xy: np.column_stack(fit.rowcol(*xy.T, op=np.positive)[::-1])
-        )
+    target = ground_crs(grid)
+    alike = not (crs and target) or same_crs(crs, target)
+    if not (grid.transform and alike and not is_geographic(target)):
+        # Far from the image, a projection or a fit means nothing.
+        polygons = _cut(polygons, _surroundings(grid, crs), is_geographic(crs or target))
+    return shapely.transform(polygons, lambda xy: to_pixels(grid, reproject(xy, crs, target)))
 
 
-def _near(polygons: Any, crs: str | None, grid: Grid) -> Any:
-    """The parts near the image, in its CRS: far away, a projection or a fit means nothing."""
-    places = np.array(grid.gcps or grid.corners())[:, 2:4]
-    margin = np.ptp(places, axis=0) / 10
-    bounds = (*(places.min(axis=0) - margin), *(places.max(axis=0) + margin))
-    if not (crs and grid.crs):
-        return _cut(polygons, bounds)
-    outward = Transformer.from_crs(grid.crs, crs, always_xy=True)
-    inward = Transformer.from_crs(crs, grid.crs, always_xy=True)
-    near = _cut(polygons, outward.transform_bounds(*bounds))
-    return shapely.transform(near, lambda xy: np.column_stack(inward.transform(*xy.T)))
+def _surroundings(grid: Grid, crs: str | None) -> tuple[float, ...]:
+    """Bounds round the image, in the mask's CRS."""
+    columns, rows = np.meshgrid(*(np.linspace(-0.1, 1.1, 13) * n for n in grid.shape[::-1]))
+    places = to_ground(grid, np.column_stack([columns.ravel(), rows.ravel()]))
+    bounds = (*np.nanmin(places, axis=0), *np.nanmax(places, axis=0))
+    if not (crs and (source := ground_crs(grid))) or same_crs(crs, source):
+        return bounds
+    return Transformer.from_crs(source, crs, always_xy=True).transform_bounds(*bounds)
 
 
-def _cut(polygons: Any, bounds: tuple[float, ...]) -> Any:
+def _cut(polygons: Any, bounds: tuple[float, ...], degrees: bool) -> Any:
     west, south, east, north = bounds
-    # Bounds that cross the antimeridian end before they start.
-    spans = [(west, east)] if west < east else [(west, 180), (-180, east)]
-    area = shapely.MultiPolygon([shapely.box(left, south, right, north) for left, right in spans])
-    parts = _polygons(shapely.intersection(polygons, area))
+    east += 360 * (east < west)  # bounds that cross the antimeridian end before they start
+    turns = (0, 360, -360) if degrees else (0,)
+    moved = np.concatenate([shapely.transform(polygons, partial(np.add, (x, 0))) for x in turns])
+    parts = _polygons(shapely.intersection(moved, shapely.box(west, south, east, north)))
     return shapely.segmentize(parts, (north - south) / _STEPS)
 
 

@@ -1,7 +1,9 @@
 """Stored values to float32 power, with NaN for nodata."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -28,7 +30,7 @@ _ROWS = 32
 """Few enough that a second look at them finds them in the cache."""
 
 
-class Area(Protocol):
+class Area(Hashable, Protocol):
     """Limits the pixels that count."""
 
     def outside(self, box: Box) -> Flags:
@@ -52,11 +54,18 @@ class Decoder:
         return 0 if self.floor is None else REACH
 
     def decode(self, raw: Raw, box: Box) -> Floats:
+        masks = [_outside(area, box) for area in self.areas]
+        if any(outside.all() for outside in masks):
+            return np.full(raw.shape, np.nan, np.float32)
         values = raw if self._is_clean(raw) else self._convert(raw)
-        for area in self.areas:
-            if (outside := area.outside(box)).any():
+        for outside in masks:
+            if outside.any():
                 values = np.where(outside, np.float32(np.nan), values)
         return values
+
+    def blank(self, box: Box) -> bool:
+        corner = Box(box.top, box.left, box.top + 1, box.left + 1)
+        return any(area.outside(corner).all() and _outside(area, box).all() for area in self.areas)
 
     def power(self, raw: Raw, zero: float) -> Floats:
         """A new array, with `zero` in place of zeros."""
@@ -91,12 +100,18 @@ class Decoder:
         return True
 
 
+@lru_cache(maxsize=4)
+def _outside(area: Area, box: Box) -> Flags:
+    """Each band of a tile asks in turn."""
+    return area.outside(box)
+
+
 def as_floats(raw: Raw, fills: tuple[float, ...]) -> Floats:
     """A new float32 array. Complex values give their modulus."""
     with np.errstate(over="ignore", invalid="ignore"):
         if raw.dtype.kind != "c":
             return raw.astype(np.float32, order="C")
-        parts = np.require(raw, np.complex64, "CW").view(np.float32)
+        parts = np.require(raw, np.complex64, ["C", "W"]).view(np.float32)
         fill = np.float32(next(filter(None, fills), np.nan))
     result = np.empty(raw.shape, np.float32)
     modulus(parts.ravel(), fill, result.ravel())

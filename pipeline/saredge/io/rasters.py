@@ -1,53 +1,41 @@
 """GeoTIFF, VRT and whatever else GDAL opens, through rasterio."""
 
-import json
 import re
-import threading
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
-import rasterio
 from rasterio.enums import ColorInterp, Interleaving, MaskFlags
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import RasterioError
 
 from saredge.errors import InputError
 from saredge.geometry import Box, Shape
+from saredge.io.datasets import Lender, opened
 from saredge.io.grid import IDENTITY, ControlPoint, Grid
 from saredge.io.pixels import first_cause, planes_of
 from saredge.io.source import Choice, Plane, Source
 from saredge.io.spool import LONGEST_SIDE
-from saredge.locations import S3, Location, gdal_options
+from saredge.locations import S3, Location
 from saredge.redaction import redact
 from saredge.scene import Pixels, Raw
 
+Parts = Mapping[str, tuple[Location | str, int]]
+"""What opens each part of a container, and its size in pixels: 1 if unknown."""
+
 _ARCHIVE = re.compile(r"/vsi(zip|gzip|tar)/")
-_WARNINGS = threading.Lock()
-
-
-@contextmanager
-def opened(where: Location | str, mode: str = "r", **keywords: Any) -> Iterator[Any]:
-    """A rasterio dataset. An image without georeferencing draws no warning."""
-    location = where if isinstance(where, Location) else None
-    options = gdal_options(location if location and location.remote else None)
-    # GDAL would keep what it has read of an S3 object even after the object is replaced.
-    with rasterio.Env(CPL_VSIL_CURL_NON_CACHED="/vsis3/", **options):
-        with _WARNINGS, warnings.catch_warnings():
-            warnings.simplefilter("ignore", NotGeoreferencedWarning)
-            dataset = rasterio.open(location.gdal_path if location else where, mode, **keywords)
-        with dataset:
-            yield dataset
+_SIZE = re.compile(r"\[(?:\d+x)*(\d+)x(\d+)\]")
+_IMAGE_SUFFIXES = (".tif", ".tiff", ".img")
 
 
 @dataclass(frozen=True)
 class RasterReader:
-    """Opens its file for each window: a dataset serves one thread, and hoards what it decodes."""
+    """The bands of one type in a dataset, or their masks."""
 
-    where: Location | str
+    lender: Lender
     shape: Shape
     dtype: np.dtype[Any]
     chunks: Shape
@@ -57,72 +45,116 @@ class RasterReader:
 
     @property
     def name(self) -> str:
-        return redact(str(self.where))
+        return redact(str(self.lender.where))
 
     def siblings(self, plane: int) -> Sequence[int]:
         return range(self.interleaved) or [plane]
 
     def read(self, planes: Sequence[int], box: Box) -> Raw:
         window = (box.top, box.bottom), (box.left, box.right)
-        with opened(self.where) as dataset:
+        with self.lender.borrowed() as dataset:
             read = dataset.read_masks if self.masks else dataset.read
             values: Raw = read([plane + 1 for plane in planes], window=window)
         return values
 
 
 def open_raster(name: Location | str, choose: Choice) -> list[Source]:
-    """The raster that GDAL knows by this name, or the chosen subdatasets of a container."""
+    """The raster that GDAL knows by this name, or the chosen parts of a container."""
     try:
-        with opened(name) as dataset:
-            if dataset.count:
-                return [_source(name, dataset)]
-            parts = {part.rpartition(":")[2].strip("/"): part for part in dataset.subdatasets}
-    except RasterioError as error:
-        raise InputError(
-            f"cannot open {redact(str(name))} as a raster: {first_cause(error)}"
-        ) from None
-    chosen = choose(str(name), dict.fromkeys(parts, 1))
-    return [source for part in chosen for source in open_raster(parts[part], choose)]
+        with opened(_product(name)) as dataset:
+            # Of the three swaths of a Sentinel-1 SLC, GDAL would give the first alone.
+            swaths = dataset.driver == "SAFE" and dataset.tags().get("PRODUCT_TYPE") == "SLC"
+            if dataset.count and not swaths:
+                return [_source(_product(name), dataset)]
+            parts = _members(name) if swaths else _subdatasets(dataset)
+    except (RasterioError, BadZipFile) as error:
+        if isinstance(error, BadZipFile) or not (parts := _members(name)):
+            cause = first_cause(error)
+            raise InputError(f"cannot open {redact(str(name))} as a raster: {cause}") from None
+    chosen = choose(str(name), {part: size for part, (_, size) in parts.items()})
+    return [source for part in chosen for source in open_raster(_placed(parts[part][0]), choose)]
+
+
+def _product(name: Location | str) -> Location | str:
+    """What GDAL opens for a zipped product: the one file or folder in it."""
+    if not isinstance(name, Location) or name.suffix != ".zip":
+        return name
+    with ZipFile(name.path) as archive:
+        tops = {member.partition("/")[0] for member in archive.namelist()}
+    return f"/vsizip/{name}/{tops.pop() if len(tops) == 1 else ''}"
+
+
+def _members(name: Location | str) -> Parts:
+    """The images in a folder, in an archive, or beside the header of a SNAP product."""
+    if not isinstance(name, Location):
+        return {}
+    if name.suffix == ".zip":
+        with ZipFile(name.path) as archive:
+            files: dict[str, Any] = {m: f"/vsizip/{name}/{m}" for m in archive.namelist()}
+    else:
+        folder = name.parent / f"{name.name[:-4]}.data" if name.suffix == ".dim" else name
+        below = folder / "measurement" if (folder / "measurement").is_folder() else folder
+        files = {child: below / child for child in below.children()}
+    images = sorted(file for file in files if file.lower().endswith(_IMAGE_SUFFIXES))
+    return {file.rpartition(".")[0]: (files[file], 1) for file in images}
+
+
+def _subdatasets(dataset: Any) -> Parts:
+    tags, parts = dataset.tags(ns="SUBDATASETS"), {}
+    for key in (key for key in tags if key.endswith("_NAME")):
+        size = _SIZE.search(tags.get(key.replace("_NAME", "_DESC"), ""))
+        pixels = int(size[1]) * int(size[2]) if size else 1
+        parts[tags[key].rpartition(":")[2].strip("/")] = tags[key], pixels
+    return parts
+
+
+def _placed(name: Location | str) -> Location | str:
+    """NISAR and OPERA place HDF5 arrays by CF, which only GDAL's NetCDF driver follows."""
+    if isinstance(name, str) and name.startswith("HDF5:"):
+        head, _, path = name.removeprefix("HDF5").rpartition(":")
+        with suppress(RasterioError), opened(other := f"NETCDF{head}:/{path.strip('/')}") as cf:
+            return name if cf.transform.is_identity else other
+    return name
 
 
 def _source(name: Location | str, dataset: Any) -> Source:
     bands = [b for b in range(dataset.count) if dataset.colorinterp[b] != ColorInterp.alpha]
-    planes = tuple(_planes(name, dataset, bands or [0]))
-    attrs = dataset.tags()
-    with suppress(KeyError, ValueError):
-        attrs["saredge"] = json.loads(attrs["saredge"])
+    planes = tuple(_planes(Lender.create(name), dataset, bands or [0]))
     files = tuple(dict.fromkeys(_files(dataset)))
-    return Source(redact(str(name)), planes, _grid(dataset), files, attrs)
+    return Source(redact(str(name)), planes, _grid(dataset), files, dataset.tags())
 
 
-def _planes(name: Location | str, dataset: Any, bands: Sequence[int]) -> Iterator[Plane]:
+def _planes(lender: Lender, dataset: Any, bands: Sequence[int]) -> Iterator[Plane]:
     chunks, count = _chunks(dataset), dataset.count
     together = count if dataset.interleaving == Interleaving.pixel else 0
-    readers = {
-        kind: RasterReader(name, dataset.shape, _dtype(kind), chunks, together)
+    pixels = {
+        kind: planes_of(RasterReader(lender, dataset.shape, _dtype(kind), chunks, together), count)
         for kind in set(dataset.dtypes)
     }
-    pixels = {kind: planes_of(reader, count) for kind, reader in readers.items()}
-    masks = planes_of(RasterReader(name, dataset.shape, np.dtype("u1"), chunks, masks=True), count)
+    masks = planes_of(RasterReader(lender, dataset.shape, _dtype("u1"), chunks, masks=True), count)
     for band in bands:
-        values, fill = pixels[dataset.dtypes[band]], dataset.nodatavals[band]
+        tags = dataset.tags() | dataset.tags(band + 1)
+        tags = {key.lower(): text for key, text in tags.items()}
+        title, fill = dataset.descriptions[band], dataset.nodatavals[band]
         yield Plane(
-            dataset.descriptions[band] or str(band + 1),
-            values[band],
+            title or dataset.tags(band + 1).get("POLARIZATION") or str(band + 1),
+            pixels[dataset.dtypes[band]][band],
             chunks,
             () if fill is None else (fill,),
             dataset.scales[band],
             dataset.offsets[band],
-            _labels(dataset, band),
+            tuple(filter(None, (dataset.units[band], tags.get("units"), tags.get("unit"), title))),
             _valid(dataset, band, pixels, masks),
         )
 
 
-def _valid(dataset: Any, band: int, pixels: Any, masks: Sequence[Pixels]) -> Pixels | None:
+def _valid(
+    dataset: Any, band: int, pixels: Mapping[str, Sequence[Pixels]], masks: Sequence[Pixels]
+) -> Pixels | None:
     # GDAL takes an alpha band as the mask only in files of two or four bands without nodata.
     if dataset.count > 1 and ColorInterp.alpha in dataset.colorinterp:
-        alpha = dataset.colorinterp.index(ColorInterp.alpha)
-        return pixels[dataset.dtypes[alpha]][alpha]  # type: ignore[no-any-return]
+        alpha: int = dataset.colorinterp.index(ColorInterp.alpha)
+        return pixels[dataset.dtypes[alpha]][alpha]
     flags = dataset.mask_flag_enums[band]
     if MaskFlags.per_dataset in flags:
         return masks[0]
@@ -141,13 +173,6 @@ def _chunks(dataset: Any) -> Shape:
             if source.count and max(beneath := _chunks(source)) > LONGEST_SIDE:
                 rows, columns = beneath
     return rows, columns
-
-
-def _labels(dataset: Any, band: int) -> tuple[str, ...]:
-    tags = {key.lower(): text for key, text in (dataset.tags() | dataset.tags(band + 1)).items()}
-    product = tags.get("tifftag_imagedescription", "")
-    texts = (dataset.units[band], tags.get("units"), tags.get("unit"), dataset.descriptions[band])
-    return tuple(filter(None, (*texts, product.startswith("Sentinel-1") and product)))
 
 
 def _grid(dataset: Any) -> Grid:

@@ -13,9 +13,10 @@ from saredge.locations import Location
 from saredge.scene import Pixels
 
 _AUXILIARY = re.compile(
-    r"(^|[^a-z])(angle|incidence|mask|layover|conditions|quality|latitude|longitude|lat|lon)"
-    r"($|[^a-z])"
+    r"(^|[^a-z])(angle|incidence|inc|mask|layover|ls.map|conditions|quality|metadata|latitude"
+    r"|longitude|lat|lon|elevation|dem|area|number.of.looks|factor|phase|rgb)($|[^a-z])"
 )
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def is_zarr(location: Location) -> bool:
 
 def is_auxiliary(name: str) -> bool:
     """Whether a name tells of something that products keep beside the backscatter."""
-    return bool(_AUXILIARY.search(name.lower()))
+    return bool(_AUXILIARY.search(_HUMP.sub(" ", name).lower()))
 
 
 def choose_variables(patterns: Sequence[str] | None) -> Choice:

@@ -76,10 +76,10 @@ def _read(pixels: Pixels) -> Iterator[tuple[Box, Raw]]:
     if not is_lazy(pixels):
         yield from ((box, np.asarray(pixels[box.slices])) for box in boxes)
         return
-    import dask
+    from dask.base import compute
 
     while batch := list(islice(boxes, _BATCH)):
-        yield from zip(batch, dask.compute(*(pixels[b.slices].copy() for b in batch)), strict=True)
+        yield from zip(batch, compute(*(pixels[b.slices].copy() for b in batch)), strict=True)
 
 
 def _count_measured(plane: Plane, raw: Raw) -> int:

@@ -16,7 +16,7 @@ from saredge_kernels.arrays import Floats
 _WORDS = {
     "db": r"\b(db|decibels?)\b",
     "intensity": r"\b(intensity|power|m2 m2|m2 m 2|m 2 m 2)\b",
-    "amplitude": r"\b(amplitude|magnitude|grd)\b",
+    "amplitude": r"\b(amplitude|magnitude)\b",
 }
 _FILLS = (COMMON_FILL, -99, -999, -32767, -32768, -99999)
 _BLOCK = 8
@@ -43,6 +43,8 @@ class Looks:
     skew: float = 0.0
     root_skew: float = 0.0
     """Within small blocks: of the values, and of their square roots."""
+    centred: bool = False
+    """Whether every block's mean is near 0, as in the real or imaginary part of speckle."""
 
     @classmethod
     def of(cls, plane: Plane, windows: Sequence[Raw]) -> "Looks":
@@ -61,7 +63,9 @@ class Looks:
         full = np.concatenate(blocks)
         spread, skew = _shape(full)
         _, root_skew = _shape(np.sqrt(np.abs(full)))
-        return cls(float((sample < 0).mean()), low, high, counts, spread, skew, root_skew)
+        negative = float((sample < 0).mean())
+        centred = 0.4 < negative < 0.6 and _is_centred(full)
+        return cls(negative, low, high, counts, spread, skew, root_skew, centred)
 
     @property
     def fit_decibels(self) -> bool:
@@ -155,6 +159,13 @@ def _blocks(values: Floats) -> Floats:
     squares = values[: rows * _BLOCK, : columns * _BLOCK].reshape(rows, _BLOCK, columns, _BLOCK)
     blocks = squares.swapaxes(1, 2).reshape(-1, _BLOCK**2)
     return blocks[~np.isnan(blocks).any(axis=1)]
+
+
+def _is_centred(blocks: Floats) -> bool:
+    """A mean's share of its block's power is 1/64 for white speckle, and 1/10 if oversampled."""
+    values = blocks.astype(np.float64)
+    shares = values.mean(axis=1) ** 2 / (values * values).mean(axis=1)
+    return bool(shares.size and shares.mean() < 0.15 and (shares > 0.75).mean() < 0.002)
 
 
 def _shape(blocks: Floats) -> tuple[float, float]:
