@@ -40,8 +40,8 @@ def find_ridges(
 
     The three fields have one pixel for every `step` (1 or 2) of the image; at 2 they are
     interpolated. `window` is in the image's pixels, counted from the fields' corner. `missing`
-    marks its nodata, and may be empty. The peak is sought along whichever axis is nearer the
-    gradient: that leaves lines 8-connected, where interpolating across leaves staircases.
+    marks its nodata, and may be empty. The peak is sought along one axis: that leaves lines
+    8-connected, where interpolating along the gradient leaves staircases.
     """
     rows, width = window[2] - window[0], window[3] - window[1]
     starts = np.zeros(rows + 1, np.int32)
@@ -60,7 +60,7 @@ def _find_ridges(
     width = right - left
     lines = np.empty((3, step * response.shape[1] + 2), np.float32)
     scratch = np.empty(response.shape[1] + 4, np.float32)
-    level = np.empty(step * response.shape[1], np.uint8)
+    lean = np.empty(step * response.shape[1], np.uint8)
     flags = np.zeros(-(-width // 32) * 32, np.uint8)
     peaks, words = flags[:width], flags.view(np.uint64)
     for i in range(top - 1, top + 1):
@@ -71,8 +71,8 @@ def _find_ridges(
         above, below = lines[(i - 1) % 3, left + 1 :], lines[(i + 1) % 3, left + 1 :]
         here, row_x, row_y = lines[i % 3, left:], gx[i // step], gy[i // step]
         if i == top or i % step == 0:
-            _mark_level(row_x, row_y, step, level)
-        _mark_peaks(above, here, below, level[left:], f32(low), peaks)
+            _mark_lean(row_x, row_y, step, lean)
+        _mark_peaks(above, here, below, lean[left:], f32(low), peaks)
         if missing.size:
             holes = missing[i - top]
             for j in range(width):
@@ -116,25 +116,39 @@ def _cubic(a: f32, b: f32, c: f32, d: f32) -> f32:
 
 
 @inline
-def _mark_level(gx: Floats, gy: Floats, step: int, level: Bytes) -> None:
-    """1 where the gradient lies nearer the row than the column."""
+def _mark_lean(gx: Floats, gy: Floats, step: int, lean: Bytes) -> None:
     if step == 1:
         for j in range(gx.size):
-            level[j] = abs(gx[j]) >= abs(gy[j])
+            lean[j] = _lean(gx[j], gy[j])
     else:
         for j in range(gx.size):
-            level[2 * j] = level[2 * j + 1] = abs(gx[j]) >= abs(gy[j])
+            lean[2 * j] = lean[2 * j + 1] = _lean(gx[j], gy[j])
+
+
+@inline
+def _lean(x: f32, y: f32) -> np.uint8:
+    """0 for a gradient near the column, 2 near the row, and 1 near a diagonal."""
+    return np.uint8(abs(x) >= f32(0.5) * abs(y)) + np.uint8(f32(0.5) * abs(x) >= abs(y))
+
+
+@inline
+def _is_level(lean: np.uint8, sideways: f32, upright: f32) -> bool:
+    """Whether to seek the peak along the row, given the sum of the neighbours on each axis.
+
+    Near a diagonal the ridge's own slant decides. The gradient's left gaps in most closed shapes.
+    """
+    return bool((lean == 2) | ((lean == 1) & (sideways <= upright)))
 
 
 @inline
 def _mark_peaks(
-    above: Floats, here: Floats, below: Floats, level: Bytes, low: f32, peaks: Bytes
+    above: Floats, here: Floats, below: Floats, lean: Bytes, low: f32, peaks: Bytes
 ) -> None:
     """Both axes are tested at every pixel: choosing the axis first stops the loop vectorising."""
     for j in range(peaks.size):
-        middle = here[j + 1]
+        middle, level = here[j + 1], _is_level(lean[j], here[j] + here[j + 2], above[j] + below[j])
         across, down = _is_peak(here[j], middle, here[j + 2]), _is_peak(above[j], middle, below[j])
-        peaks[j] = (middle > low) & ((across & (level[j] != 0)) | (down & (level[j] == 0)))
+        peaks[j] = (middle > low) & ((across & level) | (down & (not level)))
 
 
 @inline
@@ -170,16 +184,15 @@ def _describe(
         j = np.uint32(columns[k])
         cell = np.uintp((j + left) >> (step - 1))
         x, y, middle = gx[cell], gy[cell], here[j + 1]
-        level = f32(abs(x) >= abs(y))
+        level = f32(_is_level(_lean(x, y), here[j] + here[j + 2], above[j] + below[j]))
         before = level * here[j] + (f32(1) - level) * above[j]
         after = level * here[j + 2] + (f32(1) - level) * below[j]
         value[k], nx[k], ny[k] = middle, x, y
-        offset[k] = f32(0.5) * (after - before) / (middle + middle - before - after)
+        along = level * x + (f32(1) - level) * y
+        offset[k] = f32(0.5) * along * (after - before) / (middle + middle - before - after)
     for k in range(columns.size):
         scale = f32(1) / np.sqrt(larger(nx[k] * nx[k] + ny[k] * ny[k], f32(1e-30)))
-        x, y = nx[k] * scale, ny[k] * scale
-        nx[k], ny[k] = x, y
-        offset[k] *= x if abs(x) >= abs(y) else y
+        nx[k], ny[k], offset[k] = nx[k] * scale, ny[k] * scale, offset[k] * scale
 
 
 def gather(chosen: Bytes, value: Floats, gx: Floats, gy: Floats, offset: Floats) -> Ridges:

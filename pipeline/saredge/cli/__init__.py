@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from saredge.cli.process import tune_process
 from saredge.errors import InputError, RunError
 from saredge.redaction import redact
 from saredge.version import __version__
@@ -33,6 +34,8 @@ class _Parser(ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit code 0: done. 2: the input or settings are wrong. 1: the run failed."""
+    if argv is None:
+        tune_process()
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         arguments = _parser(words).parse_args(words)

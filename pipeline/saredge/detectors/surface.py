@@ -22,8 +22,8 @@ _LONGEST_LAG = 4
 LEVEL_REACH = BLOCK * (POOL_RADIUS + 1) + BLOCK // 2 + _LONGEST_LAG
 """A pixel's noise level comes from the two nearest blocks, their pools, and pairs out of those."""
 
-_TEXTURE = 1 / 25
-"""Real ground is never flat. Beside the speckle, it counts as white noise of 25 looks."""
+_TEXTURE = 1 / 20
+"""Real ground is never flat. It counts as further speckle of 20 looks, which empties the sea."""
 _DOUBT = 0.04
 """Coarse grain leaves few samples to measure it by. Without this margin for each pixel of its
 width, speckle with a correlation of 0.8 gave up to four times the false edges."""
@@ -47,7 +47,7 @@ class Surface:
     variance: float = 1.0
     """Of the noise in one of the image's own pixels, over the scene: 1/looks for speckle."""
     ground: float = _TEXTURE
-    """The variance of white noise that the ground itself counts as."""
+    """The variance that the ground's own texture adds to that."""
     local: bool = True
     """Whether the noise level is measured afresh round each block."""
 
@@ -77,8 +77,8 @@ class Surface:
 
     @property
     def texture(self) -> float:
-        """The ground's own variance under a wide window, over the scene's noise's."""
-        return self.ground / (self.variance * self.grain)
+        """The ground's own variance over the scene's noise's."""
+        return self.ground / self.variance
 
     @cached_property
     def probe(self) -> tuple[int, int, float]:
