@@ -40,10 +40,10 @@ SPECKLE = [(1, (0, 0)), (4, (0, 0)), (1, (0.3, 0.3)), (4, (0.6, 0.6)), (20, (0.1
 _EIGHT = np.ones((3, 3), np.uint8)
 
 
-def disc(seed):
+def disc(seed, noise=2):
     """Table 1's scene, and the disc's outermost pixels."""
     inside = np.hypot(*np.indices((100, 100)) - 49.5) < 30
-    image = 10 * inside + np.random.default_rng(seed).normal(0, 2, inside.shape)
+    image = 10 * inside + np.random.default_rng(seed).normal(0, noise, inside.shape)
     return image, inside & ~ndimage.binary_erosion(inside)
 
 
@@ -71,12 +71,16 @@ def edges_of(settings, image):
 def report_disc(options):
     discs, rows = [disc(seed) for seed in range(10 if options.quick else 100)], {}
     for scheme in ("none", *SCHEMES):
-        maps = [edges_of(PAPER | {"relaxation": scheme}, image) for image, _ in discs]
+        settings = PAPER | {"relaxation": scheme}
+        maps = [edges_of(settings, image) for image, _ in discs]
         matches = [match(edges, discs[0][1], 1.5) for edges in maps]
         rows[scheme] = {
             "F": sum(matches, Matches()).f,
             "worst F": min(each.f for each in matches),
             "specks a disc": np.mean([specks(edges) for edges in maps]),
+            "the same at noise variance 9": np.mean(
+                [specks(edges_of(settings, disc(seed, 3)[0])) for seed in range(len(discs))]
+            ),
         }
     scored.print_table(f"{len(discs)} discs", rows)
 
@@ -123,7 +127,7 @@ def report_speed(options):
         "scikit-image Canny": skimage_canny,
     }
     rows = {name: {} for name in runs}
-    for side in (256, 1024) if options.quick else (256, 2048):
+    for side in (512, 1024) if options.quick else (512, 2048):
         image = fields((side, side), 4, rng=0).image
         found = costs(runs, image, 3)
         for name, cost in found.items():

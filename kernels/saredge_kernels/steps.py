@@ -8,7 +8,7 @@ zero contour of a field, so neighbouring steps join up.
 import numpy as np
 
 from saredge_kernels.arrays import Floats
-from saredge_kernels.elementary import larger
+from saredge_kernels.elementary import larger, smaller
 from saredge_kernels.jit import inline, kernel
 from saredge_kernels.ridges import Window
 
@@ -97,28 +97,33 @@ def _blend(near: f32, far: f32) -> f32:
 
 
 @kernel
-def restore(size: Floats, slope: Floats, bend: Floats, least: float) -> Floats:
+def restore(size: Floats, slope: Floats, bend: Floats, least: float, lean: float) -> Floats:
     """Each pixel's step to the next row, then to the next column: ± the crest's height, or 0.
 
     Crests lower than `least` give no step. A step is NaN where the size is, and at the far end.
+    The steps lie to the dark side of the crest, by `lean` pixels of `differentiate`'s planes.
     """
     rows, columns = size.shape
     steps = np.empty((2, rows, columns), np.float32)
     steps[0, -1], steps[1, :, -1] = np.nan, np.nan
+    rule = f32(least), f32(12 * lean)  # the slope's taps sum to 12 times the derivative
     for i in range(rows):
         m, t, h = size[i], slope[i], bend[i]
-        _step_row(m, t, h, m[1:], t[1:], h[1:], f32(least), steps[1, i])
+        _step_row(m, t, h, m[1:], t[1:], h[1:], rule, steps[1, i])
         if i + 1 < rows:
-            _step_row(m, t, h, size[i + 1], slope[i + 1], bend[i + 1], f32(least), steps[0, i])
+            _step_row(m, t, h, size[i + 1], slope[i + 1], bend[i + 1], rule, steps[0, i])
     return steps
 
 
 @inline
 def _step_row(
     size: Floats, slope: Floats, bend: Floats,
-    next_size: Floats, next_slope: Floats, next_bend: Floats, least: f32, out: Floats,
+    next_size: Floats, next_slope: Floats, next_bend: Floats, rule: tuple[f32, f32], out: Floats,
 ) -> None:  # fmt: skip
+    least, lean = rule
     for j in range(next_size.size):
         height = f32(0.5) * (size[j] + next_size[j])
         crest = (bend[j] + next_bend[j] < 0) & (height > least)
-        out[j] = (f32(next_slope[j] < 0) - f32(slope[j] < 0)) * f32(crest) * height
+        bright = slope[j] < -lean * smaller(bend[j], f32(0))
+        next_bright = next_slope[j] < -lean * smaller(next_bend[j], f32(0))
+        out[j] = (f32(next_bright) - f32(bright)) * f32(crest) * height

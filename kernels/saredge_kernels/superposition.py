@@ -94,7 +94,7 @@ def _height_row(above: Floats, below: Floats, beside: Floats, out: Floats) -> No
 def _locate(mark: int, x: f32, y: f32, slope: Floats, i: int, j: int) -> tuple[f32, f32, f32]:
     """An edge pixel's unit vector to the brighter side, and the distance along it to the contour.
 
-    The contour lies where the slope passes zero on the way to the dark neighbour most nearly
+    The contour lies where the slope passes zero on the line to the dark neighbour most nearly
     opposite, and midway if relaxation has drawn it elsewhere. There the gradient may even point
     the wrong way, and the label's own sense is taken.
     """
@@ -107,5 +107,6 @@ def _locate(mark: int, x: f32, y: f32, slope: Floats, i: int, j: int) -> tuple[f
         x, y = f32(-across), f32(-down)
     length = np.sqrt(larger(x * x + y * y, f32(1e-30)))
     x, y, here, there = x / length, y / length, slope[i, j], slope[i + down, j + across]
-    share = here / (here - there) if here < 0 <= there else f32(0.5)
+    share = here / (here - there)
+    share = share if here < there and -1 < share <= 1 else f32(0.5)
     return x, y, share * (f32(down) * y + f32(across) * x) if mark & BESIDE else f32(-(0.5**0.5))

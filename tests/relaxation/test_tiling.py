@@ -19,6 +19,8 @@ ALL = {"method": "relaxation", "layers": "edges,strength,direction,offset,label"
 VARIANTS = [
     {},
     {"relaxation": "none"},
+    {"bands": 2},
+    {"bands": 2, "scale": 1, "looks": 3, "iterations": 1, "join": 0, "fragment": 0},
     {"relaxation": "dictionary", "sensitivity": 2},
     {"relaxation": "dictionary-clean", "scale": 1, "looks": 3, "iterations": 3},
     {"scale": 4, "iterations": 40, "sensitivity": 2},
@@ -37,8 +39,10 @@ def image():
 
 @pytest.fixture(scope="module", params=VARIANTS, ids=str)
 def whole(request, image):
-    chosen = saredge.Settings.parse(ALL | request.param)
-    scene = io.open_image(image, chosen).scene
+    options = ALL | request.param
+    bands = [image, scenes.flat(image.shape) / image][: options.pop("bands", 1)]
+    chosen = saredge.Settings.parse(options)
+    scene = io.open_image(bands, chosen).scene
     detector = calibrate(scene, chosen)
     return scene, detector, detector.detect(scene.tile(Box.whole(scene.shape), 0))
 

@@ -23,10 +23,12 @@ from saredge_kernels.labels import SCHEMES
 from saredge_kernels.relaxation import WIDTH, relax
 from saredge_kernels.superposition import superpose
 
-THRESHOLD = 3.9
+THRESHOLD = 3.7
 """The step, in noise deviations, that ties with no edge."""
-DELTA = 1.5
-"""Δ in the contrasts' posterior deviations, over the threshold. The paper's disc has about 1.6."""
+DELTA = 1.6
+"""Δ over that step. With K to match, F is level from 1.3 to 2."""
+_LEAST = 0.65
+"""Steps below this share of the threshold cost time, and change F by under 0.0001."""
 _PART_ROWS = 512
 
 
@@ -37,7 +39,7 @@ def build(settings: Settings, samples: Samples) -> "Relaxation":
     if settings.quadruplets == "pixels":
         source = RawPixels.build(settings, samples)
     else:
-        source = RestoredSteps(facet.build(settings, samples), threshold / 2)
+        source = RestoredSteps(facet.build(settings, samples), _LEAST * threshold)
     signal, noise = source.measure(samples)
     model = Model(
         _overridden(signal, settings.signal_variance, settings.rho),
@@ -54,7 +56,7 @@ def build(settings: Settings, samples: Samples) -> "Relaxation":
 
 
 def _decision(model: Model, threshold: float, settings: Settings) -> Decision:
-    delta = settings.delta or DELTA * threshold * float(model.deviations.max())
+    delta = settings.delta or DELTA * threshold * model.unit
     derived = model.tying_log_k(delta, threshold * model.unit)
     given = (k and k * settings.sensitivity for k in (settings.k, settings.k_straight))
     return Decision(model, threshold, delta, given_log_k(derived, *given))

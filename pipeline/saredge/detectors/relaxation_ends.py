@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from saredge.detectors.base import Layers
 from saredge.settings import Settings
 from saredge.settings.relaxation import LONGEST_GAP
@@ -62,7 +64,7 @@ class LooseEnds:
 
     def _drop_fragments(self, layers: Layers) -> None:
         edges, strength = layers["edges"], layers["strength"]
-        ends = joining.loose_ends(edges)
+        ends = joining.loose_ends(np.equal(edges, 1).view(np.uint8))  # those at nodata too
         pixels = joining.find_fragments(edges, strength, ends, self.fragment, _STRONG)
         _put(layers, pixels, edges=0, strength=_WEAKEST_EDGE - 1, direction=NODATA, offset=NODATA)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +11,22 @@ import numpy as np
 from saredge.detectors import facet
 from saredge.detectors.relaxation_model import Process
 from saredge.detectors.surface import Patch, Surface
-from saredge.detectors.thinning import NO_HOLES, Bands, Patches
+from saredge.detectors.thinning import NO_HOLES, Bands, Patches, Response
 from saredge.errors import InputError
 from saredge.geometry import Box
 from saredge.sampling import Samples
 from saredge.scene import Tile
 from saredge.settings import Settings
-from saredge_kernels import steps, superposition
+from saredge_kernels import senses, steps, superposition
 from saredge_kernels.arrays import Bytes, Floats
-from saredge_kernels.filters import correlate
+from saredge_kernels.filters import correlate, gaussian
 from saredge_kernels.ridges import Window
 
+_LEAN = 0.3
+"""Edge pixels lie on a step's bright side, so steps are put this many pixels to the crest's dark
+side. It gains 0.005 in F. At 0.5, an edge that runs between two columns would waver over both."""
+_POOLING = 8.0
+"""The standard deviation, in pixels, of the window in which bands vote on the brighter side."""
 _DB = 10 / math.log(10)
 _MEAN, _RISE = np.array([[0.25, 0.5, 0.25], [-1, 0, 1]], np.float32)
 
@@ -56,7 +62,7 @@ class Fields(NamedTuple):
         first[: rows.start] = first[rows.stop :] = np.nan
         first[:, : columns.start] = first[:, columns.stop :] = np.nan
         if self.missing.size:
-            np.putmask(first[rows, columns], self.missing[inside.slices], np.nan)
+            np.putmask(first[rows, columns], self.missing[inside.slices] > 0, np.nan)
         return planes
 
 
@@ -66,16 +72,17 @@ class RestoredSteps:
 
     evidence: facet.FacetEvidence
     least: float
-    """Lower steps count as none. At half the threshold that changes F by under 0.0001."""
+    """Lower steps count as none."""
     mark = superposition.BESIDE
 
     @property
     def reach(self) -> int:
-        return self.evidence.reach + self._step * (steps.REACH + 2)
+        pooled = self._pooling.size // 2 if self._fused else 0
+        return self.evidence.reach + self._step * (max(steps.REACH, pooled + 1) + 2)
 
     @property
     def bytes_per_pixel(self) -> int:
-        return self.evidence.bytes_per_pixel
+        return self.evidence.bytes_per_pixel + self._fused * 28 // self._step**2
 
     @property
     def calibration(self) -> Mapping[str, Any]:
@@ -91,16 +98,39 @@ class RestoredSteps:
         return Process(max(total / max(count, 1) - 1, 1.0)), Process(1.0)
 
     def fields(self, tile: Tile) -> Fields:
-        bands = self.evidence.bands
-        patches = Patches(tile, bands.surfaces, tile.box)
-        size, gx, gy = bands.fuse(map(self.evidence.respond, patches))
-        planes = size, *steps.differentiate(size, gx, gy)
-        return Fields(tile.box, self._step, planes, gx, gy, patches.missing)
+        patches = Patches(tile, self.evidence.bands.surfaces, tile.box)
+        responses = map(self.evidence.respond, patches)
+        size, gx, gy = self._fuse(responses) if self._fused else next(responses)
+        slope, bend = steps.differentiate(size, gx, gy)
+        if self._fused:
+            senses.part_turns(gx, gy, bend)
+        return Fields(tile.box, self._step, (size, slope, bend), gx, gy, patches.missing)
 
     def steps(self, fields: Fields, window: Box) -> tuple[Floats, Floats]:
         """The window's steps, and the slope whose zeros place each between its two pixels."""
         size, slope, bend = fields.cut(window)
-        return steps.restore(size, slope, bend, self.least), slope
+        return steps.restore(size, slope, bend, self.least, _LEAN / self._step), slope
+
+    def _fuse(self, responses: Iterator[Response]) -> Response:
+        first, taps = next(responses), self._pooling
+        votes = np.zeros((2, *first.size.shape), np.float32)
+
+        def voting(response: Response) -> Response:
+            energy = correlate(np.square(response.size), taps, taps, True)
+            senses.vote(votes, energy, response.gx, response.gy)
+            return response
+
+        fused = self.evidence.bands.fuse(map(voting, chain([first], responses)))
+        senses.follow(votes, fused.gx, fused.gy)
+        return fused
+
+    @property
+    def _fused(self) -> bool:
+        return len(self.evidence.bands.surfaces) > 1
+
+    @property
+    def _pooling(self) -> Floats:
+        return gaussian(_POOLING / self._step)
 
     @property
     def _step(self) -> int:

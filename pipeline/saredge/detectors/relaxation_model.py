@@ -29,7 +29,7 @@ class Process:
     across: float = 0.0
     """The correlation of neighbours."""
 
-    @property
+    @cached_property
     def covariance(self) -> Doubles:
         """Of a quadruplet's four pixels."""
         down, across = ([[1, rho], [rho, 1]] for rho in (self.down, self.across))
@@ -43,16 +43,17 @@ class Model:
     signal: Process
     noise: Process
 
-    @property
+    @cached_property
     def weights(self) -> Doubles:
         """(6, 4): each contrast's posterior mean, from the four pixels."""
         signal, noise = self.signal.covariance, self.noise.covariance
         return np.asarray(np.linalg.solve(signal + noise, signal @ CONTRASTS.T).T, np.float64)
 
-    @property
+    @cached_property
     def deviations(self) -> Doubles:
         """Each contrast's posterior standard deviation."""
-        return np.sqrt(np.diag(self.weights @ self.noise.covariance @ CONTRASTS.T))
+        variances: Doubles = np.diag(self.weights @ self.noise.covariance @ CONTRASTS.T)
+        return np.sqrt(variances)
 
     @cached_property
     def unit(self) -> float:
