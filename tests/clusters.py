@@ -22,11 +22,12 @@ def eventually(condition, seconds=120):
     return outcome
 
 
-def listening_hosts(process):
-    """The addresses on which a process and its descendants listen."""
+def listens_on_loopback(process):
+    """Whether a process and its descendants listen there, and nowhere else."""
     family = [process, *process.children(recursive=True)]
     sockets = [socket for member in family for socket in member.net_connections()]
-    return {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN}
+    hosts = {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN}
+    return hosts - {"::1"} == {"127.0.0.1"}
 
 
 class Cluster:

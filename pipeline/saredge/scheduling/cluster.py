@@ -18,7 +18,7 @@ def open_pool(settings: ClusterSettings | None = None) -> Iterator[Pool]:
 
     Whatever this starts it also stops. A Client that the caller made stays open.
     """
-    settings = settings or ClusterSettings()
+    settings = settings or ClusterSettings.parse({})
     client = _callers_client(settings)
     if client is None and settings.scheduler in (None, "threads"):
         with closing(ThreadPool(settings.workers or machine.cores(), machine.memory())) as threads:

@@ -34,7 +34,7 @@ class ClusterPool(Pool):
 
     remote = True
 
-    def __init__(self, client: Client, settings: ClusterSettings) -> None:
+    def __init__(self, client: Any, settings: ClusterSettings) -> None:
         self._client, self._wait = client, settings.wait
         self._name = f"the scheduler at {redact(client.scheduler.address)}"
         self._strangers: set[str] = set()

@@ -62,7 +62,7 @@ def options(settings: SlurmSettings) -> dict[str, Any]:
 
 def _cluster_class() -> Any:
     try:
-        from dask_jobqueue import SLURMCluster
+        from dask_jobqueue.slurm import SLURMCluster
     except ImportError:
         raise InputError("[slurm] needs dask-jobqueue: pip install dask-jobqueue") from None
     return SLURMCluster
