@@ -86,7 +86,7 @@ def log_ratio(slope: Floats, third: Floats, second: Floats, dip: float, bend: fl
             total += _log_normal(a + a_step, a_variance) - _log_normal(a, a_variance)
             total += _log_normal(b, one + f32(_B_ON_EDGE) * b_step * b_step)
             total -= _log_normal(b, one + f32(_B_OFF_EDGE) * b_step * b_step)
-            out[i, j] = total if g > f32(1e-3) else f32(-80)  # a zero gradient is never an edge
+            out[i, j] = total if g > f32(0.1) else f32(-80)  # a zero gradient is never an edge
     return out
 
 

@@ -1,6 +1,8 @@
 """One model gives the flags, the keywords and the TOML keys their names, defaults and checks."""
 
-from typing import Any
+from typing import Any, Self
+
+from pydantic import model_validator
 
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.context import ContextSettings
@@ -20,6 +22,15 @@ GROUPS = (
     OperatorSettings,
 )
 
+_READERS = {
+    **dict.fromkeys(ContextSettings.model_fields.keys() - {"run_in"}, ("context",)),
+    **dict.fromkeys(RelaxationSettings.model_fields, ("relaxation",)),
+    "window": ("context", "zero-crossing"),
+    "crossing_radius": ("zero-crossing",),
+    "thin": ("zero-crossing", "ratio", "sobel", "kirsch", "nevatia"),
+}
+"""The methods that read each setting, where not all do."""
+
 
 class Settings(
     OperatorSettings,
@@ -31,6 +42,15 @@ class Settings(
     MethodSettings,
 ):
     """Everything that a detection can be told."""
+
+    @model_validator(mode="after")
+    def _check_readers(self) -> Self:
+        for name, field in Settings.model_fields.items():
+            methods, value = _READERS.get(name, (self.method,)), getattr(self, name)
+            if self.method not in methods and value != field.default:
+                wanted = " or ".join(map(repr, methods))
+                raise ValueError(f"{name} = {value!r} needs method {wanted}, not {self.method!r}")
+        return self
 
     def decisive(self) -> dict[str, Any]:
         """The settings that can change a result, as JSON values."""

@@ -1,0 +1,149 @@
+"""What the default detector finds, and leaves alone."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy import ndimage, signal
+from skimage.morphology import skeletonize
+
+import saredge
+from benchmarks import scored
+from saredge.evaluation.truth import match
+from saredge.simulation import fields
+from tests.scenes import flat, step
+
+
+def edges_of(image, **settings):
+    return saredge.detect(image, **settings).edges.values == 1
+
+
+def autoregressive(looks, correlation):
+    """Speckle whose correlation falls off slowly."""
+    field = np.random.default_rng(0).standard_normal((2 * looks, 1064, 1064), np.float32)
+    for axis, value in enumerate(correlation, 1):
+        field = signal.lfilter([1], [1, -np.sqrt(value)], field, axis)
+    return np.square(field[:, 40:, 40:]).sum(axis=0)
+
+
+@pytest.mark.parametrize("correlation", [(0, 0), (0.4, 0.4), (0.8, 0.8), (0.1, 0.8)])
+@pytest.mark.parametrize(("looks", "brightness"), [(1, 1e-6), (3, 1), (10, 1e7)])
+def test_pure_speckle_has_next_to_no_edges(looks, brightness, correlation):
+    assert edges_of(brightness * flat((1024, 1024), looks, correlation)).mean() <= 0.001
+
+
+@pytest.mark.parametrize("correlation", [(0.8, 0.8), (0.8, 0.2)])
+def test_speckle_with_a_long_tail_of_correlation_has_next_to_no_edges(correlation):
+    assert edges_of(autoregressive(1, correlation)).mean() <= 0.001
+
+
+@pytest.mark.parametrize("settings", [{"context": False}, {"window": 5}, {"scale": 4}])
+def test_other_forms_are_quiet_on_speckle_too(settings):
+    assert edges_of(flat((512, 512)), **settings).mean() <= 0.001
+
+
+@pytest.mark.parametrize(("looks", "correlation"), [(1, (0, 0)), (4, (0.2, 0.6)), (10, (0.5, 0.5))])
+def test_the_number_of_looks_is_measured_on_a_crowded_scene(looks, correlation):
+    result = saredge.detect(fields(looks=looks, correlation=correlation, rng=0, size=32).image)
+    (noise,) = json.loads(result.attrs["saredge"])["calibration"]["noise"]
+    assert noise["looks"] == pytest.approx(looks, rel=0.25)
+
+
+def test_the_scored_scenes_reach_their_f_and_the_context_helps(data):
+    sets = scored.load(data)
+    with_context = scored.f_by_set(edges_of, sets)["mean"]
+    assert with_context >= 0.775
+    assert with_context > scored.f_by_set(lambda x: edges_of(x, context=False), sets)["mean"]
+
+
+def test_simulated_fields_are_found_thin():
+    scene = fields(rng=1)
+    edges = edges_of(scene.image)
+    assert match(edges, scene.truth).f > 0.87
+    assert skeletonize(edges).sum() > 0.95 * edges.sum()
+
+
+def test_both_diagonals_are_found_equally_well():
+    rows, columns = np.mgrid[:512, :512]
+    image = flat((512, 512), 1) * np.where((rows + columns) // 48 % 2, 1.6, 1)
+    rising, falling = edges_of(image), edges_of(image[:, ::-1])
+    assert rising.sum() > 2000
+    assert falling.sum() == pytest.approx(rising.sum(), rel=0.01)
+    assert match(falling[:, ::-1], rising).f > 0.98
+
+
+@pytest.mark.parametrize("db", [2, 6, -6, 20, -20])
+@pytest.mark.parametrize("column", [32, 33])
+def test_a_clean_step_is_placed_without_bias_and_points_to_its_bright_side(db, column):
+    image = np.ones((64, 64))
+    image[:, column:] = 10 ** (db / 10)
+    result = saredge.detect(image, units="intensity")
+    rows, columns = np.nonzero(result.edges.values == 1)
+    assert rows.tolist() == list(range(64))
+    assert (result.direction.values[rows, columns] == (0 if db > 0 else 180)).all()
+    place = columns + 0.5 + np.sign(db) * result.offset.values[rows, columns]
+    np.testing.assert_allclose(place, column, atol=0.05 + 0.006 * abs(db))
+
+
+@pytest.mark.parametrize("units", ["intensity", "linear"])
+def test_a_clean_disc_is_one_ring(units):
+    radius = np.hypot(*np.mgrid[:128, :128] - 63.5)
+    edges = edges_of(np.where(radius < 40, 100.0, 1.0), units=units)
+    assert ndimage.label(~edges)[1] == 2
+    assert np.abs(radius[edges] - 40).max() < 1
+
+
+def test_strength_passes_a_half_at_edges_and_rises_with_contrast():
+    weak, strong = (saredge.detect(step(db=db)) for db in (2, 8))
+    np.testing.assert_array_equal(weak.strength >= 0.5, weak.edges == 1)
+    assert weak.strength.max("x").median() < strong.strength.max("x").median()
+
+
+def test_sensitivity_only_adds_edges():
+    image = fields((256, 256), 1, rng=2).image
+    found = [edges_of(image, sensitivity=value) for value in (0.1, 1, 3, 10)]
+    for fewer, more in zip(found, found[1:], strict=False):
+        assert (fewer <= more).all()
+        assert more.sum() > 1.1 * fewer.sum()
+
+
+def test_case_7_a_step_is_found_up_to_a_nodata_wedge():
+    rows, columns = np.mgrid[:256, :256]
+    wedge = rows > 100 + 0.5 * columns
+    found = edges_of(np.where(wedge, np.nan, step()))[:, 125:131].any(axis=1)
+    assert found[: np.argmax(wedge[:, 128]) - 3].all()
+
+
+def test_case_23_each_half_of_a_mosaic_keeps_its_own_looks():
+    image = np.vstack([flat((512, 1024), 1), flat((512, 1024), 8)])
+    halves = np.s_[:470], np.s_[554:]
+    quiet = edges_of(image)
+    assert all(quiet[half].mean() <= 0.001 for half in halves)
+    image[:, 512:] *= 4
+    found = edges_of(image)[:, 509:515].any(axis=1)
+    assert all(found[half].mean() > 0.95 for half in halves)
+
+
+def test_the_papers_own_form_finds_its_bars():
+    bars = 175 * (np.arange(101) // 10 % 2)
+    clean = np.tile((bars[1:] + bars[:-1]) / 2, (50, 1))
+    noisy = clean + np.random.default_rng(0).normal(0, 40, clean.shape)
+    edges, truth = edges_of(noisy, window=5, units="linear"), clean == 87.5
+    assert 2 * (edges & truth).sum() / (edges.sum() + truth.sum()) >= 0.86
+
+
+def test_a_zero_gradient_is_never_an_edge_even_with_no_offset():
+    assert not edges_of(np.ones((40, 40)), window=5, units="linear", decision_offset=0).any()
+
+
+def test_harveys_coast_is_traced(data):
+    edges = edges_of(data / "sar" / "s1-harvey-db.tif", band=1)
+    # The west shore crosses these rows between these columns.
+    assert edges[60:170, 110:150].any(axis=1).mean() > 0.95
+
+
+def test_palsars_open_sea_stays_nearly_empty(data):
+    edges = saredge.detect(data / "sar" / "palsar2-hh.tif", layers="edges").edges.values
+    sea = edges[:, : np.nonzero((edges != 255).any(axis=0))[0][0] + 2300]
+    assert np.count_nonzero(sea == 1) < 0.001 * np.count_nonzero(sea != 255)
+    assert np.count_nonzero(edges == 1) > 2000
