@@ -44,6 +44,9 @@ class Radiometry(Protocol):
     def blank(self, box: Box) -> bool:
         """Whether masks leave no pixel in `box`."""
 
+    def is_void(self, pixel: Raw) -> bool:
+        """Whether a wide area of this one stored value is nodata."""
+
 
 class Kept(dict[Box, Raw]):
     """Windows that were read already. They stay behind when a band is pickled."""
@@ -69,10 +72,20 @@ class Band:
         """The stored values, or zeros where the user's mask leaves nothing that they affect."""
         if box in self.kept:
             return self.kept[box]
-        shape = self.pixels.shape[0], self.pixels.shape[1]
-        if self.unmasked and self.radiometry.blank(box.grown(self.radiometry.reach, shape)):
+        if self.unmasked and self.radiometry.blank(self._reached(box)):
             return np.zeros(box.shape, self.pixels.dtype)
         return np.asarray(self.pixels[box.slices])
+
+    def vacant(self, box: Box) -> bool:
+        """Whether it is known, without reading them, that all pixels of `box` are nodata."""
+        if self.unmasked and self.radiometry.blank(box):
+            return True
+        unwritten = getattr(self.pixels, "unwritten", None)
+        fill = unwritten(self._reached(box)) if unwritten else None
+        return fill is not None and self.radiometry.is_void(fill)
+
+    def _reached(self, box: Box) -> Box:
+        return box.grown(self.radiometry.reach, (self.pixels.shape[0], self.pixels.shape[1]))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import rioxarray
 import xarray as xr
 import zarr
 from rasterio import Affine
+from zarr.codecs import BytesCodec
 
 import saredge
 from saredge import InputError, io
@@ -31,11 +32,19 @@ def cube():
 
 @pytest.mark.parametrize(
     "options",
-    [{"zarr_format": 2}, {"zarr_format": 3}, {"shards": (64, 64)}, {"name": "deep/down/vv"}],
+    [
+        {"zarr_format": 2},
+        {"zarr_format": 3},
+        {"serializer": BytesCodec(endian="big")},
+        {"shards": (64, 64)},
+        {"name": "deep/down/vv"},
+    ],
 )
 def test_zarr_arrays_bare_sharded_or_nested(tmp_path, options):
     zarr.create_array(tmp_path / "in.zarr", data=IMAGE, chunks=(32, 32), **options)
     assert np.array_equal(decoded(tmp_path / "in.zarr"), [IMAGE])
+    pixels = open_image(tmp_path / "in.zarr").scene.bands[0].pixels
+    assert np.array_equal(pixels[31:65, 40:], IMAGE[31:65, 40:])
 
 
 def test_archives(tmp_path):

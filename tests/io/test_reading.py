@@ -87,6 +87,19 @@ def test_a_pickled_scene_is_small_and_reads_from_any_folder(tmp_path, monkeypatc
     assert np.array_equal(pickle.loads(packed).bands[0].pixels[3:60:2, 5:], IMAGE[3:60:2, 5:])
 
 
+@pytest.mark.parametrize("shards", [None, (128, 128)])
+@pytest.mark.parametrize(
+    ("fill", "units", "vacant"), [(np.nan, None, True), (0, None, True), (0, "linear", False)]
+)
+def test_unwritten_chunks_are_vacant_if_their_fill_is_nodata(tmp_path, shards, fill, units, vacant):
+    options = {"shape": (256, 256), "chunks": (64, 64), "shards": shards, "fill_value": fill}
+    zarr.create_array(tmp_path / "in.zarr", dtype="f4", **options)[:70, :90] = IMAGE
+    band = open_image(tmp_path / "in.zarr", units=units).scene.bands[0]
+    assert band.vacant(Box(128, 0, 256, 256)) == vacant
+    assert not band.vacant(Box(64, 64, 256, 256))
+    assert np.isnan(decoded(tmp_path / "in.zarr", units=units)[0, 128:]).all() == vacant
+
+
 def test_a_corrupt_chunk_is_named_with_its_place(tmp_path):
     path = write(tmp_path, "zarr", IMAGE, (32, 32))
     band = open_image(path).scene.bands[0]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import ndimage
 
 from saredge import InputError
 from saredge.geometry import Box
@@ -74,6 +75,12 @@ def test_the_flag_outranks_the_metadata_which_outranks_the_values():
 def test_metadata_that_a_conversion_left_behind_is_refused():
     with pytest.raises(InputError, match="as power does: give --units intensity"):
         open_image(xr.DataArray(step() / 20, dims=("y", "x"), attrs={"units": "dB"}))
+
+
+def test_filtered_scenes_keep_their_units():
+    power = ndimage.uniform_filter(step(), 5)
+    assert open_image(power / 20).reading["units"] == ["intensity"]
+    assert open_image(10 * np.log10(power) + 40).reading["units"] == ["db"]
 
 
 def test_power_with_its_noise_subtracted_is_still_power():

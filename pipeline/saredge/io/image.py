@@ -70,7 +70,7 @@ class Image:
 
 def open_image(inputs: Any, settings: InputSettings | None = None) -> Image:
     """Open a path, URL, array or xarray object, or a list of them that share a grid."""
-    settings = settings or InputSettings()
+    settings = settings or InputSettings.parse({})
     items = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     if not items:
         raise InputError("no input was given")

@@ -141,12 +141,23 @@ class ArrayReader:
 
     def read(self, planes: Sequence[int], box: Box) -> Raw:
         """The planes are one, or the siblings of one."""
+        values = np.asarray(self.variable.values[self._window(planes, box)])
+        stack: Raw = values.transpose(self._order).reshape(len(planes), *box.shape)
+        return stack.astype(self.dtype, copy=False)
+
+    def unwritten(self, plane: int, box: Box) -> Raw | None:
+        ask = getattr(self.variable.values, "unwritten", None)
+        fill = ask(self._window([plane], box)) if ask else None
+        return None if fill is None else np.full((1, 1), fill).astype(self.dtype)
+
+    @property
+    def _order(self) -> tuple[int, ...]:
+        return _band_axes(self.variable) + image_axes(self.variable)
+
+    def _window(self, planes: Sequence[int], box: Box) -> tuple[slice, ...]:
         first, last = self._place(planes[0]), self._place(planes[-1])
         spans = [slice(int(a), int(b) + 1) for a, b in zip(first, last, strict=True)]
-        order = _band_axes(self.variable) + image_axes(self.variable)
-        window = tuple([*spans, *box.slices][order.index(axis)] for axis in range(len(order)))
-        values = np.asarray(self.variable.values[window]).transpose(order)
-        return values.reshape(len(planes), *box.shape).astype(self.dtype, copy=False)
+        return tuple([*spans, *box.slices][place] for place in np.argsort(self._order))
 
     def _numbers(self) -> Raw:
         sizes = [self.variable.values.shape[axis] for axis in _band_axes(self.variable)]

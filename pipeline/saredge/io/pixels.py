@@ -35,6 +35,9 @@ class Reader(Protocol):
     def read(self, planes: Sequence[int], box: Box) -> Raw:
         """An array of (plane, row, column)."""
 
+    def unwritten(self, plane: int, box: Box) -> Raw | None:
+        """One pixel with the value of all in the box, if it is known that none is stored."""
+
 
 @dataclass(frozen=True)
 class FilePixels:
@@ -62,6 +65,9 @@ class FilePixels:
             return np.empty((len(rows), len(columns)), self.dtype)
         box = Box(rows[0], columns[0], rows[-1] + 1, columns[-1] + 1)
         return self._window(box)[:: rows.step, :: columns.step]
+
+    def unwritten(self, box: Box) -> Raw | None:
+        return self.reader.unwritten(self.plane, box)
 
     def _window(self, box: Box) -> Raw:
         planes = self.reader.siblings(self.plane)

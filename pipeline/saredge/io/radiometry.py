@@ -67,6 +67,9 @@ class Decoder:
         corner = Box(box.top, box.left, box.top + 1, box.left + 1)
         return any(area.outside(corner).all() and _outside(area, box).all() for area in self.areas)
 
+    def is_void(self, pixel: Raw) -> bool:
+        return bool(np.isnan(self._convert(pixel)).all())
+
     def power(self, raw: Raw, zero: float) -> Floats:
         """A new array, with `zero` in place of zeros."""
         values = as_floats(raw, self.fills)

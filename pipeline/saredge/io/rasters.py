@@ -57,6 +57,9 @@ class RasterReader:
             values: Raw = read([plane + 1 for plane in planes], window=window)
         return values
 
+    def unwritten(self, plane: int, box: Box) -> None:
+        """rasterio cannot tell."""
+
 
 def open_raster(name: Location | str, choose: Choice) -> list[Source]:
     """The raster that GDAL knows by this name, or the chosen parts of a container."""

@@ -3,9 +3,10 @@
 import base64
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from posixpath import dirname
 from typing import Any
 from zipfile import BadZipFile
@@ -40,6 +41,16 @@ class _Array:
     @cached_property
     def _opened(self) -> Any:
         return zarr.open_array(_store(self.root), path=self.path, mode="r")
+
+    def unwritten(self, window: Sequence[slice]) -> Any:
+        """The fill value if a local folder holds no chunk of the window, else None."""
+        if self.root.remote or self.root.suffix == ".zip":
+            return None
+        array, folder = self._opened, self.root.path / self.path
+        spans = zip(window, array.shards or array.chunks, strict=True)
+        cells = product(*(range(at.start // side, -(-at.stop // side)) for at, side in spans))
+        written = any((folder / array.metadata.encode_chunk_key(cell)).exists() for cell in cells)
+        return None if written else array.fill_value or 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Array, (self.root, self.path, self.shape, self.dtype)

@@ -11,7 +11,7 @@ from saredge.io.labelled import is_lazy
 from saredge.io.radiometry import COMMON_FILL, Decoder, as_floats
 from saredge.io.source import Plane
 from saredge.io.units import Looks
-from saredge.sampling import ENOUGH_PIXELS, WINDOW, windows
+from saredge.sampling import ENOUGH_PIXELS, WINDOW, enough, windows
 from saredge.scene import Kept, Pixels, Raw
 from saredge_kernels.arrays import Floats
 from saredge_kernels.zeros import settle_zeros
@@ -23,10 +23,10 @@ _LONGEST_RUN = 254
 def read_samples(plane: Plane) -> Kept:
     """The first sample windows that hold measurements."""
     kept, pixels = Kept(), 0
-    for box, raw in _read(plane.pixels):
+    for count, (box, raw) in enumerate(_read(plane.pixels), 1):
         if measured := _count_measured(plane, raw):
             kept[box] = raw
-        if (pixels := pixels + measured) >= ENOUGH_PIXELS:
+        if enough(count, pixels := pixels + measured):
             break
     return kept
 
@@ -58,7 +58,7 @@ class Survey:
         """The power of a zero that is dark ground, or None if every zero is nodata.
 
         None is quicker, and suits a fringe of any shape. In the dark water of an 8-bit scene, this
-        floor gave half the false edges of one at the least value that can be stored.
+        floor gave a quarter of the false edges of one eight times as faint.
         """
         if self.faint is None or decoder.units == "linear":
             return None
@@ -67,7 +67,7 @@ class Survey:
         if decoder.offset > 0:
             return decoder.offset ** (1 if decoder.units == "intensity" else 2)
         powers = decoder.power(np.array([[self.faint]]), np.nan)
-        return float(powers.item()) / 2 if (powers > 0).any() else None
+        return float(powers.item()) if (powers > 0).any() else None
 
 
 def _read(pixels: Pixels) -> Iterator[tuple[Box, Raw]]:

@@ -1,5 +1,6 @@
 """What the stored values are: as the user says, else the metadata, else the values."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from saredge.io.radiometry import BRIGHTEST, COMMON_FILL, DB_RANGE, as_floats
 from saredge.io.source import Plane
 from saredge.scene import Raw
 from saredge_kernels.arrays import Floats
+from saredge_kernels.values import FAINTEST
 
 _WORDS = {
     "db": r"\b(db|decibels?)\b",
@@ -41,8 +43,9 @@ class Looks:
     """Whether they fit 16-bit integers, after scaling by a power of two."""
     spread: float = 0.0
     skew: float = 0.0
-    root_skew: float = 0.0
-    """Within small blocks: of the values, and of their square roots."""
+    """Within small blocks."""
+    rooted: float = -1.0
+    """Above 0 if the speckle is surely that of amplitude."""
     centred: bool = False
     """Whether every block's mean is near 0, as in the real or imaginary part of speckle."""
 
@@ -62,10 +65,9 @@ class Looks:
         counts = bool((steps == np.rint(steps)).all())
         full = np.concatenate(blocks)
         spread, skew = _shape(full)
-        _, root_skew = _shape(np.sqrt(np.abs(full)))
         negative = float((sample < 0).mean())
         centred = 0.4 < negative < 0.6 and _is_centred(full)
-        return cls(negative, low, high, counts, spread, skew, root_skew, centred)
+        return cls(negative, low, high, counts, spread, skew, _rootedness(full), centred)
 
     @property
     def fit_decibels(self) -> bool:
@@ -75,7 +77,13 @@ class Looks:
     def decibels(self) -> bool:
         """Speckle leans to the dark side in dB, and to the bright side in power and amplitude."""
         leaning = self.skew < (0.1 if self.negative > 0.05 else -0.1) and self.spread < 8
-        return self.fit_decibels and (self.negative > 0.5 or leaning)
+        return self.fit_decibels and (self.negative > 0.5 or leaning or self._narrow)
+
+    @property
+    def _narrow(self) -> bool:
+        """Uncalibrated dB. As amplitude, it would have over 40 looks and span under 12 dB."""
+        calm = 0 < self.spread < 0.04 * (self.low + self.high)
+        return calm and not self.counts and 10 < self.high < min(4 * self.low, 100)
 
     @property
     def signed(self) -> bool:
@@ -137,9 +145,9 @@ def _inferred(seen: Looks, everyone: Sequence[Looks]) -> Units:
         return Units("db", "the values (their speckle's shape)")
     if seen.counts:
         return Units("amplitude", "the values (counts of 16 bits or fewer)")
-    # At any number of looks, intensity to the power 1/3 is symmetric, and so is amplitude to 2/3.
-    skew = np.median([other.root_skew for other in everyone if not other.counts])
-    return Units("amplitude" if skew < 0 else "intensity", "the values (their speckle's shape)")
+    if np.median([other.rooted for other in everyone if not other.counts]) > 0:
+        return Units("amplitude", "the values (their speckle's shape)")
+    return Units("intensity", "the values (positive, with no sign of amplitude or dB)")
 
 
 def _measurements(plane: Plane, window: Raw) -> Floats:
@@ -159,6 +167,18 @@ def _blocks(values: Floats) -> Floats:
     squares = values[: rows * _BLOCK, : columns * _BLOCK].reshape(rows, _BLOCK, columns, _BLOCK)
     blocks = squares.swapaxes(1, 2).reshape(-1, _BLOCK**2)
     return blocks[~np.isnan(blocks).any(axis=1)]
+
+
+def _rootedness(blocks: Floats) -> float:
+    """The logarithm of speckle has a skewness of -σ in intensity, and of -2σ in amplitude.
+
+    Texture only brings it nearer to 0. The last term is three standard errors.
+    """
+    if not len(blocks) or (blocks <= 0).mean() > 0.001:
+        return -1.0
+    spread, skew = _shape(np.log(np.maximum(blocks, FAINTEST)))
+    # Even at one look, σ is only 0.64 in amplitude.
+    return -skew - spread - 1.2 / math.sqrt(len(blocks)) if spread < 0.75 else -1.0
 
 
 def _is_centred(blocks: Floats) -> bool:
