@@ -2,7 +2,7 @@
 
     python -m training.score
 
-It takes about three minutes on one core, and needs scikit-image.
+It takes about two minutes on one core, and needs scikit-image.
 """
 
 import json
@@ -37,18 +37,18 @@ SHARE = 0.06
 UNITS = 16
 METHODS = (
     [{}] * 4
-    + [{"context": False}]
+    + [{"context": False}, {"evidence": "learned"}]
     + [{"method": name} for name in ("relaxation", "ratio", "sobel", "zero-crossing", "nevatia")]
 )
 
 
 def draw_scene(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     """An image and its truth: fields, a cluttered landscape, or speckle alone."""
-    if chance(0.25, rng):
+    if chance(0.4, rng):
         scene = varied_scene(SHAPE, rng)
         return scene.image, thinned(scene.distance < 0.75) & (scene.image == scene.image)
     looks = rng.choice([1, 1, 2, 4, 4, 8, 30])
-    correlation = (rng.uniform(0.2, 0.65),) * 2 if chance(0.35, rng) else (0.0, 0.0)
+    correlation = (rng.uniform(0.2, 0.8),) * 2 if chance(0.35, rng) else (0.0, 0.0)
     if chance(0.1, rng):
         return speckle(SHAPE, looks, correlation, rng), np.zeros(SHAPE, bool)
     layout = {"size": between(16, 100, rng), "curved": chance(0.4, rng)}
@@ -67,7 +67,7 @@ def draw_maps(image: np.ndarray, truth: np.ndarray, rng: Generator) -> Iterator[
     for _ in range(MAPS - 5):
         method = METHODS[rng.integers(len(METHODS))]
         scale = None if chance(0.35, rng) else between(1.3, 8, rng)
-        settings = {"scale": scale, "sensitivity": between(0.3, 5, rng), "units": "intensity"}
+        settings = {"scale": scale, "sensitivity": between(0.25, 6, rng), "units": "intensity"}
         yield saredge.detect(image, **method, **settings).edges.values == 1
 
 
@@ -119,7 +119,7 @@ def fit_lengths(counts: np.ndarray) -> np.ndarray:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--scenes", type=int, default=500)
+    parser.add_argument("--scenes", type=int, default=600)
     scenes = range(parser.parse_args().scenes)
     rows, counts = zip(*(examples(np.random.default_rng([1, k])) for k in scenes), strict=True)
     table = np.concatenate(rows)

@@ -15,6 +15,7 @@ from saredge_kernels.codes import DIRECTION_STEPS, NODATA
 from saredge_kernels.jit import inline, kernel
 
 f32 = np.float32
+up = np.uintp  # an unsigned index needs no test for counting from the end
 
 NO_EDGE, UNKNOWN = 254, NODATA
 _EIGHTH = DIRECTION_STEPS // 8
@@ -87,48 +88,66 @@ def _search(
     codes: Bytes, width: int, centres: Longs, cones: Ints, radius: int, agreement: Floats,
     paths: Paths,
 ) -> None:  # fmt: skip
-    value, parent = np.full(cones.shape[1], f32(-1)), np.zeros(cones.shape[1], np.int32)
-    places, length, followed, values, rings, headings = paths
+    """Visit the pixels that are reached, in the cone's order. `waiting` holds them, last first."""
+    nodes = cones.shape[1]
+    value, parent = np.full(nodes, f32(-1)), np.zeros(nodes, np.int32)
+    waiting, steps = np.empty(nodes, np.int32), np.empty(10, np.int64)
+    for k in range(10):
+        steps[k] = _DOWN[(k + 7) & 7] * width + _ACROSS[(k + 7) & 7]
     for n in range(len(centres)):
         centre = centres[n]
         for half in range(2):
             heading = _tangent(codes[centre], half)
-            value[0], last, node = 1, 0, 0
-            end, end_ring, end_value = 0, 0, f32(1)
-            while node <= last:
+            value[0], waiting[0], count = 1, 0, 1
+            end, end_ring, end_value = up(0), 0, f32(1)
+            while count:
+                count -= 1
+                node = up(waiting[up(count)])
                 so_far, value[node] = value[node], -1
-                if so_far >= 0:
-                    place = centre + cones[heading, node, 0] * width + cones[heading, node, 1]
-                    ring = radius if codes[place] == UNKNOWN else cones[heading, node, 2]
-                    if ring > end_ring or (ring == end_ring and so_far > end_value):
-                        end, end_ring, end_value = node, ring, so_far
-                    for turn in range(3 if ring < radius else 0):
-                        step = (heading + turn + 7) & 7
-                        code = codes[place + _DOWN[step] * width + _ACROSS[step]]
-                        if code != NO_EDGE:
-                            onward = cones[heading, node, 3 + turn]
-                            product = so_far * _consistency(codes[place], code, step, agreement)
-                            if product > value[onward]:
-                                value[onward], parent[onward] = product, node
-                            last = max(last, onward)
-                node += 1
-            count, node = 0, end
-            while node:
-                count, node = count + 1, parent[node]
-            node = end
-            for k in range(count - 1, -1, -1):
-                places[n, half, k] = (
-                    centre + cones[heading, node, 0] * width + cones[heading, node, 1]
-                )
-                node = parent[node]
-            down, across = np.int64(cones[heading, end, 0]), np.int64(cones[heading, end, 1])
-            followed[n, half] = count - (codes[centre + down * width + across] == UNKNOWN)
-            while max(abs(down), abs(across)) < radius:
-                down, across = down + _DOWN[heading], across + _ACROSS[heading]
-                places[n, half, count] = centre + down * width + across
-                count += 1
-            length[n, half], values[n, half], rings[n, half] = count, end_value, end_ring
-            headings[n, half] = _nearest_heading(down, across)
+                place = centre + cones[heading, node, 0] * width + cones[heading, node, 1]
+                own = codes[up(place)]
+                ring = radius if own == UNKNOWN else cones[heading, node, 2]
+                if (ring > end_ring) | ((ring == end_ring) & (so_far > end_value)):
+                    end, end_ring, end_value = node, ring, so_far
+                turns = 0  # a bit for each step that leads on
+                for turn in range(3 if ring < radius else 0):
+                    turns |= (codes[up(place + steps[up(heading + turn)])] != NO_EDGE) << turn
+                while turns:
+                    turn, turns = (turns & -turns) >> 1, turns & (turns - 1)
+                    code = codes[up(place + steps[up(heading + turn)])]
+                    product = so_far * _consistency(own, code, (heading + turn + 7) & 7, agreement)
+                    onward = cones[heading, node, up(3 + turn)]
+                    if value[up(onward)] < 0:
+                        slot, count = count, count + 1
+                        while slot and waiting[up(slot - 1)] < onward:
+                            waiting[up(slot)], slot = waiting[up(slot - 1)], slot - 1
+                        waiting[up(slot)] = onward
+                    if product > value[up(onward)]:
+                        value[up(onward)], parent[up(onward)] = product, node
+            paths.value[n, half], paths.ring[n, half] = end_value, end_ring
+            _record(codes, width, centre, cones, heading, parent, end, radius, paths, n, half)
+
+
+@inline
+def _record(
+    codes: Bytes, width: int, centre: int, cones: Ints, heading: int, parent: Ints, end: up,
+    radius: int, paths: Paths, n: int, half: int,
+) -> None:  # fmt: skip
+    """Trace a half path back from its end, and carry it on to the rim."""
+    count, node = 0, end
+    while node:
+        count, node = count + 1, up(parent[node])
+    node = end
+    for k in range(count - 1, -1, -1):
+        offset = cones[heading, node, 0] * width + cones[heading, node, 1]
+        paths.places[n, half, up(k)], node = centre + offset, up(parent[node])
+    down, across = np.int64(cones[heading, end, 0]), np.int64(cones[heading, end, 1])
+    paths.followed[n, half] = count - (codes[up(centre + down * width + across)] == UNKNOWN)
+    while max(abs(down), abs(across)) < radius:
+        down, across = down + _DOWN[heading], across + _ACROSS[heading]
+        paths.places[n, half, up(count)] = centre + down * width + across
+        count += 1
+    paths.length[n, half], paths.heading[n, half] = count, _nearest_heading(down, across)
 
 
 @inline
@@ -140,7 +159,7 @@ def _tangent(code: int, half: int) -> int:
 def _consistency(inner: int, outer: int, step: int, agreement: Floats) -> f32:
     """Equation 32, (d + d₁)/2. An unknown pixel is taken to continue the inner one."""
     code = np.int64(inner if outer == UNKNOWN else outer)
-    return f32(0.5) * (agreement[abs(code - np.int64(inner))] + _ALONG[step, code])
+    return f32(0.5) * (agreement[up(abs(code - np.int64(inner)))] + _ALONG[step, up(code)])
 
 
 @inline
@@ -211,7 +230,7 @@ def _gather(
 ) -> tuple[float, float, float]:
     count, total, squares = sums
     for k in range(1, depth + 1):
-        x = np.float64(image[np.uintp(place + k * shift)])
+        x = np.float64(image[up(place + k * shift)])
         if x == x:
             count, total, squares = count + 1, total + x, squares + x * x
     return count, total, squares
@@ -254,15 +273,24 @@ def _closeness(difference: int, period: int) -> float:
 
 
 @kernel
-def path_means(values: Floats, number: Ints, centres: Longs, paths: Paths) -> Floats:
-    """The mean of `values[number[pixel]]` over the centre and the edge pixels followed."""
-    out = np.empty((len(centres), values.shape[1]), np.float32)
+def path_means(table: Floats, columns: int, number: Ints, centres: Longs, paths: Paths) -> None:
+    """Fill a row's next `columns` columns with the means of its first ones along its path.
+
+    The path is the centre and the edge pixels followed, and a pixel's row is `number[pixel]`.
+    `columns` is a multiple of 4: four sums at once take under half the time.
+    """
     places, followed = paths.places, paths.followed
+    rows = np.empty(1 + 2 * places.shape[2], np.uintp)
     for n in range(len(centres)):
-        for column in range(values.shape[1]):
-            total = values[number[centres[n]], column]
-            for half in range(2):
-                for k in range(followed[n, half]):
-                    total += values[number[places[n, half, k]], column]
-            out[n, column] = total / f32(1 + followed[n, 0] + followed[n, 1])
-    return out
+        rows[0], count = n, 1
+        for half in range(2):
+            for k in range(followed[n, half]):
+                rows[up(count)], count = number[up(places[n, half, k])], count + 1
+        for first in range(0, columns, 4):
+            a = b = c = d = f32(0)
+            for k in range(count):
+                row = rows[k]
+                a, b = a + table[row, up(first)], b + table[row, up(first + 1)]
+                c, d = c + table[row, up(first + 2)], d + table[row, up(first + 3)]
+            for k, total in enumerate((a, b, c, d)):
+                table[n, up(columns + first + k)] = total / f32(count)

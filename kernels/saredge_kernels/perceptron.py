@@ -8,21 +8,30 @@ from saredge_kernels.jit import kernel
 
 f32 = np.float32
 
+_LANES = 128
+
 
 @kernel
 def logistic(table: Floats, hidden: Floats, output: Floats) -> Floats:
     """1/(1 + exp(−max(x·hidden, 0)·output)) for each row x. Both layers' biases come last."""
-    out = np.empty(len(table), np.float32)
-    units = np.empty(hidden.shape[1], np.float32)
-    for n in range(len(table)):
-        for unit in range(units.size):
-            units[unit] = hidden[-1, unit]
-        for k in range(table.shape[1]):
-            x, weights = table[n, k], hidden[k]
-            for unit in range(units.size):
-                units[unit] += x * weights[unit]
-        total = output[-1]
-        for unit in range(units.size):
-            total += larger(units[unit], f32(0)) * output[unit]
-        out[n] = f32(1) / (f32(1) + exp(-total))
-    return out
+    rows, features = table.shape
+    out = np.empty(rows + _LANES, np.float32)
+    block = np.zeros((features, _LANES), np.float32)
+    unit, total = np.empty(_LANES, np.float32), np.empty(_LANES, np.float32)
+    for first in range(0, rows, _LANES):
+        for n in range(min(_LANES, rows - first)):
+            for k in range(features):
+                block[k, n] = table[np.uintp(first + n), k]
+        total[:] = output[-1]
+        for u in range(hidden.shape[1]):
+            unit[:] = hidden[-1, u]
+            for k in range(features):
+                weight = hidden[k, u]
+                for n in range(_LANES):
+                    unit[n] += weight * block[k, n]
+            weight = output[u]
+            for n in range(_LANES):
+                total[n] += weight * larger(unit[n], f32(0))
+        for n in range(_LANES):
+            out[np.uintp(first + n)] = f32(1) / (f32(1) + exp(-total[n]))
+    return out[:rows]

@@ -40,24 +40,34 @@ def vectors(size: Floats, gx: Floats, gy: Floats, step: int, rows: Longs, column
 
     The field has a pixel for every `step` (1 or 2) of the image's, and is interpolated linearly.
     """
-    out = np.zeros((2, len(rows)), np.float32)
+    out = np.empty((3, len(rows)), np.float32)
+    xs, ys, zs = out[0], out[1], out[2]
+    height, width = size.shape
     for n in range(len(rows)):
-        top, bottom, down = _straddle(rows[n], step, size.shape[0])
-        left, right, across = _straddle(columns[n], step, size.shape[1])
-        z = _mix(size, top, bottom, left, right, down, across)
-        x = _mix(gx, top, bottom, left, right, down, across)
-        y = _mix(gy, top, bottom, left, right, down, across)
-        z /= np.sqrt(larger(x * x + y * y, f32(1e-30)))
-        out[0, n], out[1, n] = z * x, z * y
-    return out
+        if step == 1:
+            i, j = _inside(rows[n], height), _inside(columns[n], width)
+            xs[n], ys[n], zs[n] = gx[i, j], gy[i, j], size[i, j]
+        else:
+            top, bottom, down = _straddle(rows[n], height)
+            left, right, across = _straddle(columns[n], width)
+            xs[n] = _mix(gx, top, bottom, left, right, down, across)
+            ys[n] = _mix(gy, top, bottom, left, right, down, across)
+            zs[n] = _mix(size, top, bottom, left, right, down, across)
+    for n in range(len(rows)):
+        gain = zs[n] / np.sqrt(larger(xs[n] * xs[n] + ys[n] * ys[n], f32(1e-30)))
+        xs[n], ys[n] = gain * xs[n], gain * ys[n]
+    return out[:2]
 
 
 @inline
-def _straddle(place: int, step: int, count: int) -> tuple[np.uintp, np.uintp, f32]:
-    first = (place - step + 1) >> (step - 1)
-    share = f32(0) if step == 1 else f32(0.25) if place & 1 else f32(0.75)
-    last = count - 1
-    return np.uintp(min(max(first, 0), last)), np.uintp(min(max(first + 1, 0), last)), share
+def _inside(place: int, count: int) -> np.uintp:
+    return np.uintp(min(max(place, 0), count - 1))
+
+
+@inline
+def _straddle(place: int, count: int) -> tuple[np.uintp, np.uintp, f32]:
+    first = (place - 1) >> 1
+    return _inside(first, count), _inside(first + 1, count), f32(0.75) - f32(0.5) * f32(place & 1)
 
 
 @inline

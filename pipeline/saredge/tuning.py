@@ -11,13 +11,13 @@ from saredge.detectors.base import Detector, Frame, Layers, PathDetector, Seam, 
 from saredge.evaluation import belief
 from saredge.evaluation.reference import Reference, View
 from saredge.geometry import Box
-from saredge.sampling import ENOUGH_PIXELS, Samples, windows
+from saredge.sampling import Samples, enough, windows
 from saredge.scene import Scene, Tile
 from saredge.settings import Settings
 from saredge_kernels.arrays import Floats
 from saredge_kernels.codes import NODATA
 
-SENSITIVITIES = tuple(round(2 ** (k / 4), 3) for k in range(-8, 9))
+SENSITIVITIES = tuple(round(2 ** (k / 4), 3) for k in range(-16, 17))
 SCALES = (None, 1.5, 2.2, 3.2, 4.5, 6.5)
 LEAST_GAIN = 0.005
 """A smaller gain over the defaults is within the score's own error."""
@@ -46,10 +46,10 @@ class Outcome(NamedTuple):
 
 
 def tune(settings: Settings, scene: Scene) -> Detector:
-    """The method with the best sensitivity and scale. One that the user gave stays as it is."""
+    """The method with the best sensitivity and scale. One that is off its default stays as it is."""
     trials = Trials(settings, scene)
     start = Choice(settings.sensitivity, settings.scale)
-    free = SENSITIVITIES if "sensitivity" not in settings.model_fields_set else (start.sensitivity,)
+    free = SENSITIVITIES if start.sensitivity == 1 else (start.sensitivity,)
     scales = SCALES if start.scale is None and trials.scale_matters else (start.scale,)
     best = max((_climb(trials, free, scale) for scale in scales), key=trials.score)
     if trials.score(best) < LEAST_SCORE:
@@ -145,7 +145,7 @@ class Trials:
 def _read_windows(scene: Scene, reference: Reference) -> Iterator[_Window]:
     """The first sample windows that hold valid pixels, until they hold enough."""
     pixels = taken = 0
-    for core in windows(scene.shape):
+    for count, core in enumerate(windows(scene.shape), 1):
         source = scene.tile(core, _MARGIN)
         box = core.grown(_MARGIN, scene.shape)
         bands = [np.array(band[box.within(source.box).slices]) for band in source.bands]
@@ -156,7 +156,7 @@ def _read_windows(scene: Scene, reference: Reference) -> Iterator[_Window]:
             view = reference.view(tile)
             yield _Window(tile, inner, view, valid, belief.expected_length(view, inner, missing))
             pixels, taken = pixels + valid, taken + 1
-        if pixels >= ENOUGH_PIXELS or taken == _MOST_WINDOWS:
+        if enough(count, pixels) or taken == _MOST_WINDOWS:
             return
 
 

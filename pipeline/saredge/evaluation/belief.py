@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from saredge.evaluation.chart import Chart, pixels_of
-from saredge.evaluation.reference import View
+from saredge.evaluation.reference import View, normals_of
 from saredge.geometry import Box
 from saredge_kernels import coherence, perceptron, slopes
 from saredge_kernels.arrays import Bytes, Floats, Longs
@@ -27,7 +27,9 @@ REACH = _PEELS + 2 * _RADIUS + 1
 """How far a pixel's probability looks in the edge map."""
 IMAGE_REACH = 2 * _RADIUS + max(_ASIDE)
 """How far it looks in the image's slopes."""
-_PEAK_LEVELS = np.array([3.5, 5, 8], np.float32)
+_OWN = 12
+"""How many features a pixel has, before their means along its path."""
+_PEAK_LEVELS = (3.5, 4.2, 5.0, 6.5, 9.0, 14.0)
 UNIT = 1 << 20
 """Fractions are summed as multiples of 1/UNIT, so that their order cannot matter."""
 
@@ -66,30 +68,31 @@ def quality(edges: Bytes, box: Box, view: View) -> Floats:
 
 
 def features(edges: Bytes, box: Box, view: View) -> tuple[tuple[Longs, Longs], Floats]:
-    """For each thinned pixel: the slopes, its path's reach, and the means of both along it."""
+    """For each thinned pixel: the slopes, the shape of its path, and the means of both along it."""
     rows, columns = pixels = pixels_of(thinned(edges == 1, _PEELS))
     place = rows + box.top, columns + box.left
-    normals = view.normals(*place)
+    vectors = view.vectors(*place)
+    normals = normals_of(vectors)
     chart = Chart.draw(edges, pixels, slopes.direction_codes(*normals), _RADIUS + 1)
     centres = chart.places(*pixels)
     paths = chart.paths(centres, _RADIUS)
-    own = np.empty((len(centres), 3 * len(view.slopes) + 2), np.float32)
-    for k, (slope, aside) in enumerate(zip(view.slopes, _ASIDE, strict=True)):
-        own[:, 3 * k : 3 * k + 3] = slope.profile(*place, normals, aside)
-    own[:, -2] = (paths.ring[:, 0] + paths.ring[:, 1]) / np.float32(2 * _RADIUS)
-    own[:, -1] = np.sqrt(paths.value[:, 0] * paths.value[:, 1])
+    table = np.empty((len(centres), 2 * _OWN), np.float32)
+    for k, (slope, here, aside) in enumerate(zip(view.slopes, vectors, _ASIDE, strict=True)):
+        table[:, 3 * k : 3 * k + 3] = slope.profile(*place, here, normals, aside)
+    table[:, 9] = (paths.ring[:, 0] + paths.ring[:, 1]) / np.float32(2 * _RADIUS)
+    table[:, 10] = np.sqrt(paths.value[:, 0] * paths.value[:, 1])
+    table[:, 11] = 1 - coherence.thinness(*chart.flat, centres, paths)[0]
     number = np.empty(chart.codes.size, np.int32)
     number[centres] = np.arange(len(centres))
-    crowding = 1 - coherence.thinness(*chart.flat, centres, paths)[0]
-    return pixels, np.column_stack(
-        [own, coherence.path_means(own, number, centres, paths), crowding]
-    )
+    coherence.path_means(table, _OWN, number, centres, paths)
+    return pixels, table
 
 
 def peak_counts(view: View, window: Box, missing: Bytes) -> Longs:
-    """At each scale, how many of the window's valid pixels are peaks above each level."""
-    sizes = (slope.peaks(window, missing, float(_PEAK_LEVELS[0])) for slope in view.slopes)
-    return np.array([np.count_nonzero(size > level) for size in sizes for level in _PEAK_LEVELS])
+    """At the two wider scales, how many of the window's pixels are peaks of each range of size."""
+    sizes = (slope.peaks(window, missing, _PEAK_LEVELS[0]) for slope in view.slopes[1:])
+    above = [[np.count_nonzero(size > level) for level in _PEAK_LEVELS] for size in sizes]
+    return -np.diff(above, append=0).ravel()
 
 
 def expected_length(view: View, window: Box, missing: Bytes) -> int:

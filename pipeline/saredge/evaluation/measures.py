@@ -8,7 +8,7 @@ import numpy as np
 
 from saredge.evaluation import belief
 from saredge.evaluation.chart import Chart, pixels_of
-from saredge.evaluation.reference import Reference, View
+from saredge.evaluation.reference import Reference, View, normals_of
 from saredge.geometry import Box, Shape
 from saredge.scene import Pixels, Scene
 from saredge.settings.evaluation import EvaluationSettings
@@ -81,9 +81,8 @@ class Evaluator:
         if view is None:
             codes[lacking] = slopes.shape_codes(edges, rows, columns)
         else:
-            codes[lacking] = slopes.direction_codes(
-                *view.normals(rows + box.top, columns + box.left)
-            )
+            normals = normals_of(view.vectors(rows + box.top, columns + box.left))
+            codes[lacking] = slopes.direction_codes(*normals)
         margin = self._radius + self.settings.location_depth
         return Chart.draw(edges, pixels, codes, margin, stored or view is not None)
 

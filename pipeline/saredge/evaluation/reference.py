@@ -33,10 +33,15 @@ class Slope(NamedTuple):
         top, left = self.corner
         return slopes.vectors(*self.response, self.step, rows - top, columns - left)
 
-    def profile(self, rows: Longs, columns: Longs, normals: Floats, aside: int) -> Floats:
+    def profile(
+        self, rows: Longs, columns: Longs, here: Floats, normals: Floats, aside: int
+    ) -> Floats:
         """For each pixel: the gradient along its normal, and its tilt and bend across the edge."""
-        down, across = np.rint(normals[::-1] * np.float32(aside)).astype(np.int64)
-        ahead, here, behind = (self.at(rows + k * down, columns + k * across) for k in (1, 0, -1))
+        across, down = np.rint(normals * np.float32(aside)).astype(np.int64)
+        ahead, behind = (
+            self.at(rows + down, columns + across),
+            self.at(rows - down, columns - across),
+        )
         return slopes.profile(ahead, here, behind, normals)
 
     def peaks(self, window: Box, missing: Bytes, low: float) -> Floats:
@@ -62,11 +67,15 @@ class View(NamedTuple):
     def missing_in(self, box: Box) -> Bytes | np.uint8:
         return self.missing[box.within(self.box).slices] if self.missing.size else np.uint8(0)
 
-    def normals(self, rows: Longs, columns: Longs) -> Floats:
-        """Unit vectors (x, y) to the brighter side, from all scales."""
-        fine, middle, coarse = (slope.at(rows, columns) for slope in self.slopes)
-        x, y = total = fine + coarse + 2 * middle
-        return np.asarray(total / np.maximum(np.sqrt(x * x + y * y), np.float32(1e-30)))
+    def vectors(self, rows: Longs, columns: Longs) -> list[Floats]:
+        return [slope.at(rows, columns) for slope in self.slopes]
+
+
+def normals_of(vectors: Sequence[Floats]) -> Floats:
+    """Unit vectors (x, y) to the brighter side, from all scales."""
+    fine, middle, coarse = vectors
+    x, y = total = fine + coarse + 2 * middle
+    return np.asarray(total / np.maximum(np.sqrt(x * x + y * y), np.float32(1e-30)))
 
 
 @dataclass(frozen=True)
