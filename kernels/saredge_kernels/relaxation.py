@@ -94,7 +94,8 @@ def relax(
     if columns > WIDTH:
         raise ValueError("the strip is too wide")
     ring, rim = iterations + 2, (columns - labels.shape[2]) // 2
-    memory = np.full((2 * ring + 1) * _ROW, _ONE, np.float32)
+    memory = np.full((2 * ring + 1) * _ROW + LANES, _ONE, np.float32)
+    memory = memory[LANES - np.intp(memory.ctypes.data) // 4 % LANES :]  # align the vectors
     changed = np.empty((2, ring), np.int64)
     for first in range(0, rows, _BATCH):
         last = min(first + _BATCH, rows)

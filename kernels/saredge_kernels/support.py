@@ -14,8 +14,8 @@ def support(scheme: str, neighbours: Sequence[Sequence[Lanes]]) -> list[Lanes]:
 
     The sum is cut in halves, and heads that go with the same tails are added before they are
     multiplied. Neighbours meet through three-state sides, so this finds the trace of a ring of
-    3×3 matrices, with no subtraction: 349 operations for the dictionary, 405 for the clean one and
-    67 for probabilistic relaxation. The result is scaled by the least Z.
+    3×3 matrices, with no subtraction: 472 operations for the dictionary, 564 for the clean one and
+    80 for probabilistic relaxation. The result is scaled by the least Z.
     """
 
     @cache

@@ -15,6 +15,7 @@ from saredge.scene import Scene
 from saredge.scheduling.cluster import open_pool
 from saredge.scheduling.sources import readable
 from saredge.settings import Settings
+from saredge.tuning import Tuned
 from saredge_kernels.arrays import Doubles
 
 _TILE = 1024
@@ -37,7 +38,8 @@ def convergence(image: Any, **settings: Any) -> xr.Dataset:
     if chosen.method != "relaxation":
         raise InputError(f"method = {chosen.method!r} does not iterate: use 'relaxation'")
     scene = io.open_image(image, chosen).scene
-    detector = cast(Relaxation, calibrate(scene, chosen))
+    built = calibrate(scene, chosen)
+    detector = cast(Relaxation, built.detector if isinstance(built, Tuned) else built)
     with open_pool(chosen.model_copy(update={"scheduler": "threads"})) as pool:
         tiles = pool.map(partial(_history, detector, readable(scene)), Tiling(scene.shape, _TILE))
         changed, entropy, blocks = sum(tiles, np.zeros((detector.iterations + 1, 3))).T

@@ -92,6 +92,7 @@ def test_convergence_counts_the_labels_that_change():
         ("detect", 2, {"quadruplets": "pixels"}, "tests one band"),
         ("detect", 1, {"quadruplets": "pixels", "scale": 3}, "scale = 3.0 needs"),
         ("detect", 1, {"quadruplets": "pixels", "tune": True}, "tune needs"),
+        ("detect", 1, {"delta": 1e30}, "check its units"),
         ("detect", 1, {"rho": 1.0}, "rho = 1.0"),
         ("detect", 1, {"iterations": 65}, "iterations = 65"),
         ("convergence", 1, {"method": "context"}, "does not iterate"),
@@ -101,3 +102,11 @@ def test_refusals_name_the_cause(call, bands, settings, cause):
     image = [scenes.step((64, 64), seed=seed) for seed in range(bands)]
     with pytest.raises(saredge.InputError, match=cause):
         getattr(saredge, call)(image, **{"method": "relaxation"} | settings)
+
+
+def test_convergence_follows_a_tuned_method_and_leaves_nodata_out():
+    image = scenes.step((64, 64))
+    image[:10] = np.nan
+    history = saredge.convergence(image, tune=True, iterations=3)
+    assert history.attrs["blocks"] == 53 * 63
+    assert history.entropy[3] < history.entropy[0]

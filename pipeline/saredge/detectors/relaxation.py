@@ -13,6 +13,7 @@ from saredge.detectors.relaxation_ends import LooseEnds
 from saredge.detectors.relaxation_inputs import Fields, RawPixels, RestoredSteps
 from saredge.detectors.relaxation_model import Decision, Model, Process, given_log_k
 from saredge.detectors.thinning import Candidates
+from saredge.errors import InputError
 from saredge.geometry import Box
 from saredge.sampling import Samples
 from saredge.scene import Tile
@@ -29,6 +30,8 @@ DELTA = 1.6
 """Δ over that step. With K to match, F is level from 1.3 to 2."""
 _LEAST = 0.65
 """Steps below this share of the threshold cost time, and change F by under 0.0001."""
+_WIDEST_DELTA = 10_000
+"""In posterior deviations. Beyond, float32 rounds the log odds by several units."""
 _PART_ROWS = 512
 
 
@@ -57,6 +60,11 @@ def build(settings: Settings, samples: Samples) -> "Relaxation":
 
 def _decision(model: Model, threshold: float, settings: Settings) -> Decision:
     delta = settings.delta or DELTA * threshold * model.unit
+    if not delta < _WIDEST_DELTA * (deviation := model.deviations.min()):
+        raise InputError(
+            f"delta = {delta:.3g} is over {_WIDEST_DELTA} times the uncertainty of a contrast"
+            f" ({deviation:.3g}): check its units, and those of any variance given"
+        )
     derived = model.tying_log_k(delta, threshold * model.unit)
     given = (k and k * settings.sensitivity for k in (settings.k, settings.k_straight))
     return Decision(model, threshold, delta, given_log_k(derived, *given))
