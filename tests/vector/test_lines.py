@@ -28,10 +28,12 @@ def random_mask(seed, shape, density, thickness=0):
     return ndimage.binary_dilation(mask, iterations=thickness) if thickness else mask
 
 
-def test_case_16_a_disc_on_the_corner_of_four_tiles_is_one_closed_line(tmp_path):
+@pytest.mark.parametrize("seed", range(4))
+def test_case_16_a_disc_on_the_corner_of_four_tiles_is_one_closed_line(tmp_path, seed):
     inside = np.hypot(*(np.mgrid[:128, :128] - 63.5)) < 40
-    edges = saredge.detect(flat((128, 128)) * np.where(inside, 4, 1).astype(np.float32), tile=64)
-    (line,), values = lines_of(edges, tmp_path, tile=64)
+    image = flat((128, 128), seed=seed) * np.where(inside, 4, 1).astype(np.float32)
+    # The least length leaves out the speckle's stray marks, of which 0.1% of pixels are allowed.
+    (line,), values = lines_of(saredge.detect(image, tile=64), tmp_path, tile=64, min_length=25)
     assert line.is_closed
     assert np.hypot(*(shapely.get_coordinates(line) - 64).T) == pytest.approx(40, abs=1.5)
     assert values["length_px"] == pytest.approx(2 * np.pi * 40, rel=0.03)
@@ -64,12 +66,13 @@ def test_the_brighter_side_lies_on_the_left_of_a_south_up_grid_too(tmp_path):
 @given(
     seed=st.integers(0, 99),
     shape=st.tuples(st.integers(1, 70), st.integers(1, 70)),
-    kind=st.sampled_from([(0.3, 0), (0.5, 0), (0.75, 0), (0.05, 2)]),
+    kind=st.sampled_from([(0.1, 0), (0.3, 0), (0.5, 0), (0.75, 0), (0.05, 2)]),
     tile=st.integers(8, 40),
+    gap=st.sampled_from([0, 2, 9]),
 )
-def test_lines_are_the_same_for_any_tiling(tmp_path_factory, seed, shape, kind, tile):
+def test_lines_are_the_same_for_any_tiling(tmp_path_factory, seed, shape, kind, tile, gap):
     mask, folder = random_mask(seed, shape, *kind), tmp_path_factory.mktemp("lines")
-    whole, tiled = lines_of(mask, folder), lines_of(mask, folder, tile=tile)
+    whole, tiled = lines_of(mask, folder, gap=gap), lines_of(mask, folder, gap=gap, tile=tile)
     assert list(shapely.to_wkb(whole[0])) == list(shapely.to_wkb(tiled[0]))
     np.testing.assert_equal(whole[1], tiled[1])
 
@@ -87,7 +90,7 @@ def test_detected_lines_are_the_same_for_any_tiling_and_on_a_cluster(tmp_path, c
 @pytest.mark.parametrize("density", [0.2, 0.45, 0.7])
 def test_chains_hold_each_link_once_and_stop_only_at_ends_and_junctions(density):
     mask = random_mask(0, (50, 61), density)
-    nodes = read_nodes({"edges": mask}, mask.shape, Box.whole(mask.shape))
+    nodes = read_nodes({"edges": mask}, mask.shape, Box.whole(mask.shape), 0)
     on = {divmod(int(pixel), 61) for pixel in nodes["pixel"]}
     links = {
         frozenset({(r, c), (r + i, c + j)})
@@ -128,6 +131,15 @@ def test_lines_meet_at_a_junction_but_a_spur_splits_none(tmp_path):
     lines, _ = lines_of(mask, tmp_path)
     assert len(lines) == 3
     assert shapely.intersection_all(shapely.boundary(lines)).geom_type == "Point"
+
+
+def test_small_gaps_are_closed_but_never_across_nodata(tmp_path):
+    mask = stroke().view(np.uint8)
+    mask[10, [12, 20, 21, 30, 31, 32]] = 0
+    assert [len(lines_of(mask, tmp_path, gap=gap)[0]) for gap in range(4)] == [4, 3, 2, 1]
+    mask[10, 31] = 255
+    source = write_tif(tmp_path / "mask.tif", mask, nodata=255, **UTM)
+    assert len(lines_of(source, tmp_path, gap=3)[0]) == 2
 
 
 def test_a_thick_stroke_gives_its_middle_and_an_area_is_refused(tmp_path):

@@ -1,12 +1,14 @@
-"""Settings of the products that are made from an edge map."""
+"""Settings of the products that are made from an edge map, and of the papers' experiments."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from saredge.settings.base import CommaList, Group
+from saredge.settings.base import AnyCase, CommaList, Group
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.inputs import InputSettings
+
+Experiment = Literal["vertical", "rings", "bars", "noise", "power", "signal", "disc", "sar"]
 
 
 class LineSettings(Group):
@@ -15,6 +17,9 @@ class LineSettings(Group):
     min_length: float = Field(0.0, ge=0, description="leave out lines shorter than this, in pixels")
     simplify: float = Field(
         0.25, ge=0, le=1000, description="how far simplifying may move a line, in pixels"
+    )
+    gap: int = Field(
+        2, ge=0, le=32, description="close gaps of up to this many pixels ahead of a loose end"
     )
     tile: int = Field(
         2048, ge=8, le=16384, description="side of the tiles; changes speed, never the result"
@@ -38,6 +43,15 @@ class PlotSettings(Group):
                 "columns, as in 0,1000,512,512"
             )
         return self
+
+
+class PaperSettings(Group):
+    """experiments"""
+
+    only: Annotated[tuple[Annotated[Experiment, AnyCase], ...], CommaList] = Field(
+        get_args(Experiment), min_length=1, description="those to run, separated by commas"
+    )
+    draws: int = Field(5, ge=1, le=1000, description="how many draws of the noise to average")
 
 
 class LinesCall(LineSettings, ClusterSettings):

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from saredge.errors import InputError
 from saredge.geometry import Box, Shape
 from saredge.scene import Pixels
-from saredge_kernels import skeleton, tracing
-from saredge_kernels.arrays import Flags, Longs
+from saredge_kernels import joining, skeleton, tracing
+from saredge_kernels.arrays import Bytes, Flags, Longs
 from saredge_kernels.codes import NODATA
 
 MEASURES = ("strength", "direction", "offset")
@@ -34,10 +34,10 @@ class Chains(NamedTuple):
     bounds: Longs
 
 
-def read_nodes(layers: Mapping[str, Pixels], shape: Shape, core: Box) -> Nodes:
+def read_nodes(layers: Mapping[str, Pixels], shape: Shape, core: Box, gap: int) -> Nodes:
     """The nodes of one tile, in raster order."""
-    box = core.grown(skeleton.REACH, shape)
-    mask = np.asarray(layers["edges"][box.slices]) == 1
+    box = core.grown(skeleton.REACH + joining.reach(gap + 1) + 1, shape)
+    mask = _bridged(np.asarray(layers["edges"][box.slices], np.uint8), gap)
     rows, columns, around = skeleton.skeleton(mask)
     top, left, bottom, right = astuple(core.within(box))
     kept = (around > 0) & (rows >= top) & (rows < bottom) & (columns >= left) & (columns < right)
@@ -63,6 +63,16 @@ def trace(nodes: Nodes, width: int) -> tuple[Chains, Nodes]:
     members, bounds, unfinished = tracing.chains(places, links, nodes["stop"].copy(), ends)
     nodes["links"] = unfinished
     return Chains(nodes.take(members), bounds), nodes.take(np.flatnonzero(unfinished))
+
+
+def _bridged(edges: Bytes, gap: int) -> Flags:
+    """The edge pixels, and those that close a small gap ahead of a loose end."""
+    if not gap:
+        return np.asarray(edges == 1)
+    rim = joining.rim(gap + 1)
+    padded = np.ascontiguousarray(np.pad(edges, rim, constant_values=NODATA))
+    padded.put(joining.find_bridges(padded, joining.loose_ends(padded), gap + 1)[0], 1)
+    return np.asarray(padded[rim:-rim, rim:-rim] == 1)
 
 
 def _refuse_areas(mask: Flags, rows: Longs, columns: Longs, box: Box) -> None:

@@ -24,7 +24,7 @@ def lines(edges: Any, output: str | PathLike[str], **settings: Any) -> int:
     """Write an edge map's polylines to a .gpkg or .geojson file, and return their number.
 
     `edges` is the path of an output or of another tool's mask, a result of `detect`, or an array.
-    The settings are `min_length` and `simplify`, both in pixels, `tile`, `workers` and `scheduler`.
+    The settings are `min_length`, `simplify` and `gap`, all in pixels, `tile`, and a cluster's.
     """
     call = LinesCall.parse(settings)
     target = files.check_name(Location.parse(output))
@@ -32,15 +32,15 @@ def lines(edges: Any, output: str | PathLike[str], **settings: Any) -> int:
     placement = Placement(edge_map.grid)
     shaper = Shaper(placement, call.simplify, call.min_length)
     with open_pool(call) as pool:
-        strips = _strips(edge_map.layers, Tiling(edge_map.shape, call.tile), shaper, pool)
+        strips = _strips(edge_map.layers, Tiling(edge_map.shape, call.tile), call.gap, shaper, pool)
         return files.write(strips, target, placement.crs, edge_map.paths)
 
 
 def _strips(
-    layers: Mapping[str, Pixels], tiling: Tiling, shaper: Shaper, pool: Pool
+    layers: Mapping[str, Pixels], tiling: Tiling, gap: int, shaper: Shaper, pool: Pool
 ) -> Iterator[Lines]:
     """The lines that end in each strip. Only the nodes of those still open are carried on."""
-    tiles = iter(pool.map(partial(_tile, layers, shaper), tiling))
+    tiles = iter(pool.map(partial(_tile, layers, gap, shaper), tiling))
     carried: Nodes = np.empty(0, NODE)
     for _ in range(tiling.strips):
         finished, leftovers = zip(*islice(tiles, tiling.columns), strict=True)
@@ -49,7 +49,7 @@ def _strips(
         yield found[np.lexsort(found["key"].T[::-1])]
 
 
-def _tile(layers: Mapping[str, Pixels], shaper: Shaper, core: Box) -> tuple[Lines, Nodes]:
+def _tile(layers: Mapping[str, Pixels], gap: int, shaper: Shaper, core: Box) -> tuple[Lines, Nodes]:
     shape = shaper.placement.grid.shape
-    chains, leftovers = trace(read_nodes(layers, shape, core), shape[1])
+    chains, leftovers = trace(read_nodes(layers, shape, core, gap), shape[1])
     return shaper(chains), leftovers

@@ -1,9 +1,10 @@
 """From chains of pixels to simplified lines on the map."""
 
 from dataclasses import dataclass
+from itertools import pairwise
+from struct import Struct
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from saredge.layers import LAYERS
@@ -52,8 +53,7 @@ class Shaper:
         lines["length_px"] = _totals(np.hypot(*np.diff(points, axis=0).T), simple)
         placed = self.placement.place(points)
         lines["length"] = _totals(self.placement.distances(placed), simple)
-        geometries = shapely.from_ragged_array(shapely.GeometryType.LINESTRING, placed, (simple,))
-        lines["wkb"] = shapely.to_wkb(geometries)
+        lines["wkb"] = _well_known_binary(placed, simple)
         return lines[(lines["length_px"] >= self.min_length) & (lines["length_px"] > 0)]
 
     def _points(self, chains: Chains) -> Doubles:
@@ -74,6 +74,12 @@ class Shaper:
             return points, bounds
         kept = np.flatnonzero(vertices(points, bounds, self.tolerance))
         return points.take(kept, axis=0), np.searchsorted(kept, bounds)
+
+
+def _well_known_binary(points: Doubles, bounds: Longs) -> list[bytes]:
+    """Little-endian line strings. GEOS objects were an eighth of the time to make lines."""
+    data, head = points.astype("<f8").tobytes(), Struct("<BII").pack
+    return [head(1, 2, b - a) + data[16 * a : 16 * b] for a, b in pairwise(bounds.tolist())]
 
 
 def _centres(nodes: Nodes, width: int) -> Doubles:
