@@ -46,7 +46,7 @@ def encode(ridges: Ridges, margin: Floats) -> Bytes:
 def scatter(
     ridges: Ridges, codes: Bytes, background: int, missing: Bytes, part: Window, out: Bytes
 ) -> None:
-    """Fill `out`, which holds zeros, with one layer of a part of the ridges' window."""
+    """Fill `out` with one layer of a part of the ridges' window."""
     top, left, bottom, right = part
     for i in range(top, bottom):
         row = out[i - top]
@@ -54,7 +54,7 @@ def scatter(
             holes = missing[i, left:right]
             for j in range(row.size):
                 row[j] = holes[j] | background
-        elif background:
+        else:
             for j in range(row.size):
                 row[j] = background
         first, last = ridges.starts[i], ridges.starts[i + 1]

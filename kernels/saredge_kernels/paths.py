@@ -44,18 +44,25 @@ def local_ratio(log_ratio: Floats, prior: float, edge: bool) -> Floats:
     return out
 
 
-@kernel
 def start_paths(ridges: Ridges, rule: Rule) -> Floats:
     """Path values at their guess: edge paths forget a low start sooner, no-edge paths a high."""
     paths = np.empty((SPARE + ridges.nx.size, 4), np.float32)
-    paths[:SPARE] = 0
-    paths[_GROUND, G] = paths[_GROUND, H] = rule.floor
-    paths[_OUTSIDE, G] = paths[_OUTSIDE, H] = rule.start
+    _start_paths(ridges, rule, paths)
+    return paths
+
+
+@kernel
+def _start_paths(ridges: Ridges, rule: Rule, paths: Floats) -> None:
+    zero = f32(0)
+    # The outside has no direction, yet a consistency of 1.
+    outside = f32(rule.start) / consistency(zero, zero, zero, zero, zero, zero, rule)
+    for entry, value in ((_GROUND, f32(rule.floor)), (_HOLE, zero), (_OUTSIDE, outside)):
+        paths[entry, G] = paths[entry, H] = value
+        paths[entry, NX] = paths[entry, NY] = 0
     guess, listed = f32(rule.floor if rule.edge else rule.ceiling), paths[SPARE:]
     for k in range(ridges.nx.size):
         listed[k, G] = listed[k, H] = guess
         listed[k, NX], listed[k, NY] = ridges.nx[k], ridges.ny[k]
-    return paths
 
 
 @inline
@@ -80,29 +87,26 @@ def _raised(base: f32, power: f32) -> f32:
 
 @inline
 def _term(paths: Floats, other: int, kind: int, own: int, ux: f32, uy: f32, rule: Rule) -> f32:
-    """A neighbour's path value times its consistency with the pixel, which is 1 outside."""
-    a = consistency(
-        paths[other, NX], paths[other, NY], paths[own, NX], paths[own, NY], ux, uy, rule
-    )
-    return paths[other, kind] * (f32(1) if other == _OUTSIDE else a)
+    """A neighbour's path value times its consistency with the pixel."""
+    theirs, ours = (paths[other, NX], paths[other, NY]), (paths[own, NX], paths[own, NY])
+    return paths[other, kind] * consistency(*theirs, *ours, ux, uy, rule)
 
 
 @inline
 def _index_row(ridges: Ridges, missing: Bytes, i: int, slots: Ints) -> None:
     """The index of each pixel of row i, between two for the outside."""
-    if not 0 <= i < ridges.starts.size - 1:
-        slots[:] = _OUTSIDE
-        return
+    inside = 0 <= i < ridges.starts.size - 1
     inner = slots[1:-1]
-    if missing.size:
+    if inside and missing.size:
         holes = missing[i]
         for j in range(inner.size):
             inner[j] = _HOLE if holes[j] else _GROUND
     else:
         for j in range(inner.size):
-            inner[j] = _GROUND
-    for k in range(ridges.starts[i], ridges.starts[i + 1]):
-        inner[np.uint32(ridges.columns[np.uint32(k)])] = k + SPARE
+            inner[j] = _GROUND if inside else _OUTSIDE
+    if inside:
+        for k in range(ridges.starts[i], ridges.starts[i + 1]):
+            inner[np.uint32(ridges.columns[np.uint32(k)])] = k + SPARE
     slots[0] = slots[-1] = _OUTSIDE
 
 
@@ -113,50 +117,59 @@ def sweep(
 ) -> None:  # fmt: skip
     """Equations 19 and 22 (heading 1, U), or 23 and 24 (heading −1, L), over a part of the window.
 
-    g = clamp(ratio × the best of a·g from behind and a·h from the three in the row before)
-    h = max(g, clamp(ratio × a·h from ahead))
-
     Pixels round the part keep the values that `paths` holds; beyond the window lies the outside.
     Each pixel's `context` is multiplied by its best incoming term (edge), or by the mean of its
     four (no-edge, equation 3). Nodata neighbours are left out; with none left a path starts anew.
     """
     top, left, bottom, right = part
-    floor, ceiling = f32(rule.floor), f32(rule.ceiling)
-    zero, one, slant = f32(0), f32(1), f32(np.sqrt(0.5))
     before, here = np.empty(width + 2, np.uint32), np.empty(width + 2, np.uint32)
     start = top if heading > 0 else bottom - 1
+    usual = Rule(True, rule.floor, rule.ceiling, 1.0, rule.start)
     _index_row(ridges, missing, start - heading, here)
     for i in range(start, start + heading * (bottom - top), heading):
         before, here = here, before
         _index_row(ridges, missing, i, here)
-        first, last = _span(ridges, i, left, right)
-        for n in range(last - first):
-            k = np.uint32(first + n if heading > 0 else last - 1 - n)
-            own, j = np.uint32(k + SPARE), np.uint32(ridges.columns[k] + 1)
-            rear, front = np.uint32(j - heading), np.uint32(j + heading)
-            p, q, r, s = here[rear], before[rear], before[j], before[front]
-            a, b = (
-                _term(paths, p, G, own, one, zero, rule),
-                _term(paths, q, H, own, slant, slant, rule),
-            )
-            c, d = (
-                _term(paths, r, H, own, zero, one, rule),
-                _term(paths, s, H, own, -slant, slant, rule),
-            )
-            best = larger(larger(larger(b, c), d), a)
-            incoming = best
-            if missing.size or not rule.edge:
-                valid = (p != _HOLE) + (q != _HOLE) + (r != _HOLE) + (s != _HOLE)
-                best = best if valid else f32(rule.start)
-                incoming = best if rule.edge or not valid else (a + b + c + d) / f32(valid)
-            paths[own, G] = smaller(larger(ratio[k] * best, floor), ceiling)
-            context[k] *= incoming
-        for n in range(last - first):
-            k = np.uint32(last - 1 - n if heading > 0 else first + n)
-            own = np.uint32(k + SPARE)
-            ahead = here[np.uint32(ridges.columns[k] + 1 + heading)]
-            onward = zero if ahead == _OUTSIDE else _term(paths, ahead, H, own, one, zero, rule)
-            paths[own, H] = larger(paths[own, G], smaller(ratio[k] * onward, ceiling))
+        row = (ridges.columns, before, here, _span(ridges, i, left, right), heading)
+        if rule.edge and rule.power == 1:  # with these two as constants, it is a third faster
+            _sweep_row(*row, ratio, usual, paths, context)
+        else:
+            _sweep_row(*row, ratio, rule, paths, context)
+
+
+@inline
+def _sweep_row(
+    columns: Ints, before: Ints, here: Ints, span: tuple[int, int], heading: int,
+    ratio: Floats, rule: Rule, paths: Floats, context: Floats,
+) -> None:  # fmt: skip
+    """One row's two passes.
+
+    g = clamp(ratio × the best of a·g from behind and a·h from the three in the row before)
+    h = max(g, clamp(ratio × a·h from ahead))
+    """
+    floor, ceiling = f32(rule.floor), f32(rule.ceiling)
+    zero, one, slant = f32(0), f32(1), f32(np.sqrt(0.5))
+    first, count = span[0] if heading > 0 else span[1] - 1, span[1] - span[0]
+    for n in range(count):
+        k = np.uint32(first + heading * n)
+        own, j = np.uint32(k + SPARE), np.uint32(columns[k] + 1)
+        rear, front = np.uint32(j - heading), np.uint32(j + heading)
+        p, q, r, s = here[rear], before[rear], before[j], before[front]
+        a = _term(paths, p, G, own, one, zero, rule)
+        b = _term(paths, q, H, own, slant, slant, rule)
+        c = _term(paths, r, H, own, zero, one, rule)
+        d = _term(paths, s, H, own, -slant, slant, rule)
+        incoming = best = larger(larger(larger(b, c), d), a)
+        if best == 0 or not rule.edge:
+            valid = (p != _HOLE) + (q != _HOLE) + (r != _HOLE) + (s != _HOLE)
+            best = best if valid else f32(rule.start)
+            incoming = (a + b + c + d) / f32(valid) if valid else best
+        paths[own, G] = smaller(larger(ratio[k] * best, floor), ceiling)
+        context[k] *= incoming
+    for n in range(count - 1, -1, -1):
+        k = np.uint32(first + heading * n)
+        own, ahead = np.uint32(k + SPARE), here[np.uint32(columns[k] + 1 + heading)]
+        onward = zero if ahead == _OUTSIDE else _term(paths, ahead, H, own, one, zero, rule)
+        paths[own, H] = larger(paths[own, G], smaller(ratio[k] * onward, ceiling))
 
 
 @inline
@@ -185,9 +198,7 @@ def entries_on(ridges: Ridges, line: Window) -> Ints:
 
 
 @kernel
-def log_odds(log_ratio: Floats, edge: Floats, no_edge: Floats, offset: float) -> Floats:
-    """Equation 4 as a margin: ln(Λ × edge context / no-edge context) − offset."""
-    out = np.empty_like(log_ratio)
-    for k in range(out.size):
-        out[k] = log_ratio[k] + log(larger(edge[k] / no_edge[k], f32(1e-30))) - f32(offset)
-    return out
+def log_odds(log_ratio: Floats, context: Floats, offset: float) -> None:
+    """Equation 4: replace the edge context over the no-edge one by ln(Λ × context) − offset."""
+    for k in range(context.size):
+        context[k] = log_ratio[k] + log(larger(context[k], f32(1e-30))) - f32(offset)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from saredge_kernels.arrays import Bytes, Floats, Ints
@@ -45,7 +46,7 @@ def find_ridges(
     """
     rows, width = window[2] - window[0], window[3] - window[1]
     starts = np.zeros(rows + 1, np.int32)
-    columns = np.empty(rows * width, np.int32)  # only the pages that are used get touched
+    columns = np.empty(rows * width + 1, np.int32)  # only the pages that are used get touched
     found = np.empty((4, columns.size), np.float32)
     _find_ridges(response, gx, gy, step, window, missing, float(low), starts, columns, found)
     return Ridges(starts, columns[: starts[-1]], *found[:, : starts[-1]])
@@ -61,7 +62,7 @@ def _find_ridges(
     lines = np.empty((3, step * response.shape[1] + 2), np.float32)
     scratch = np.empty(response.shape[1] + 4, np.float32)
     lean = np.empty(step * response.shape[1], np.uint8)
-    flags = np.zeros(-(-width // 32) * 32, np.uint8)
+    flags = np.zeros(-(-width // 64) * 64, np.uint8)
     peaks, words = flags[:width], flags.view(np.uint64)
     for i in range(top - 1, top + 1):
         _fetch(response, i, step, scratch, lines[i % 3])
@@ -159,17 +160,22 @@ def _is_peak(before: f32, middle: f32, after: f32) -> bool:
 
 @inline
 def _list_flags(words: NDArray[np.uint64], out: Ints) -> int:
-    """List the bytes that hold 1, 32 at a time. A step for each took twice as long."""
-    count, squeeze, low = 0, np.uint64(0x0102040810204080), np.uint64(56)
-    for w in range(words.size // 4):
-        mask = np.int64(0)
-        for k in range(4):
-            mask |= np.int64((words[4 * w + k] * squeeze) >> low) << (8 * k)
-        while mask:
-            bit = (f32(mask & -mask).view(np.int32) >> 23) - 127
-            out[np.uintp(count)] = 32 * w + bit
-            count += 1
-            mask &= mask - 1
+    """List the bytes that hold 1, 64 at a time. `out` needs room for one entry more.
+
+    Writing six places whether or not there are as many spares a mispredicted branch each time.
+    """
+    count, squeeze, zero, one = 0, np.uint64(0x0102040810204080), np.uint64(0), np.uint64(1)
+    for w in range(words.size // 8):
+        mask = zero
+        for k in range(8):
+            mask |= (words[8 * w + k] * squeeze) >> np.uint64(56) << np.uint64(8 * k)
+        while True:
+            for _ in range(6):
+                out[np.uintp(count)] = 64 * w + np.int64(trailing_zeros(mask))
+                count += mask != zero
+                mask &= mask - one
+            if mask == zero:
+                break
     return count
 
 
@@ -184,12 +190,11 @@ def _describe(
         j = np.uint32(columns[k])
         cell = np.uintp((j + left) >> (step - 1))
         x, y, middle = gx[cell], gy[cell], here[j + 1]
-        level = f32(_is_level(_lean(x, y), here[j] + here[j + 2], above[j] + below[j]))
-        before = level * here[j] + (f32(1) - level) * above[j]
-        after = level * here[j + 2] + (f32(1) - level) * below[j]
+        sideways, upright = here[j] + here[j + 2], above[j] + below[j]
+        level = _is_level(_lean(x, y), sideways, upright)
+        rise = (here[j + 2] - here[j]) * x if level else (below[j] - above[j]) * y
         value[k], nx[k], ny[k] = middle, x, y
-        along = level * x + (f32(1) - level) * y
-        offset[k] = f32(0.5) * along * (after - before) / (middle + middle - before - after)
+        offset[k] = f32(0.5) * rise / (middle + middle - (sideways if level else upright))
     for k in range(columns.size):
         scale = f32(1) / np.sqrt(larger(nx[k] * nx[k] + ny[k] * ny[k], f32(1e-30)))
         nx[k], ny[k], offset[k] = nx[k] * scale, ny[k] * scale, offset[k] * scale

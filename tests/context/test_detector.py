@@ -1,6 +1,7 @@
 """What the default detector finds, and leaves alone."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -102,7 +103,7 @@ def test_strength_passes_a_half_at_edges_and_rises_with_contrast():
 def test_sensitivity_only_adds_edges():
     image = fields((256, 256), 1, rng=2).image
     found = [edges_of(image, sensitivity=value) for value in (0.1, 1, 3, 10)]
-    for fewer, more in zip(found, found[1:], strict=False):
+    for fewer, more in pairwise(found):
         assert (fewer <= more).all()
         assert more.sum() > 1.1 * fewer.sum()
 

@@ -93,25 +93,28 @@ class Context(Local):
         return self.evidence.reach + self.run_in + 1
 
     def detect(self, tile: Tile) -> Layers:
-        return self.trace(tile, {})[0]
+        return self._sweep(tile, {})[0]
 
     def trace(self, tile: Tile, given: Mapping[Sweep, Frame]) -> tuple[Layers, dict[Sweep, Seam]]:
+        layers, swept = self._sweep(tile, given)
+        return layers, {sweep: paths.seam() for sweep, paths in swept.items()}
+
+    def _sweep(self, tile: Tile, given: Mapping[Sweep, Frame]) -> tuple[Layers, dict[Sweep, Paths]]:
         found = self._candidates(tile, tile.core.grown(self.run_in + 1, tile.image))
         log_ratio = found.ridges.value
         ratios = [local_ratio(log_ratio, self.prior, rule.edge) for rule in self.rules]
         contexts = [np.ones_like(log_ratio) for _ in self.rules]
-        seams = {}
-        for sweep in SWEEPS:
-            paths = Paths(found, tile.core, sweep, self.rules)
+        swept = {sweep: Paths(found, tile.core, sweep, self.rules) for sweep in SWEEPS}
+        for sweep, paths in swept.items():
             if sweep in given:
                 paths.pin(given[sweep])
             part = tile.core.grown(0 if sweep in given else self.run_in, tile.image)
             paths.run(part, ratios, contexts)
-            seams[sweep] = paths.seam()
-        return found.layers(self._margin(log_ratio, contexts), tile.core, self.layers), seams
+        return found.layers(self._margin(log_ratio, contexts), tile.core, self.layers), swept
 
     def _margin(self, log_ratio: Floats, contexts: list[Floats]) -> Floats:
         """Where the no-edge paths are not run, they lie at their floor from either side."""
-        if len(contexts) == 1:
-            contexts = [*contexts, np.full_like(log_ratio, self.rules[0].floor ** 2)]
-        return log_odds(log_ratio, contexts[0], contexts[1], self.offset)
+        margin = contexts[0]
+        margin /= contexts[1] if contexts[1:] else np.float32(self.rules[0].floor ** 2)
+        log_odds(log_ratio, margin, self.offset)
+        return margin

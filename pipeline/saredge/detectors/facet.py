@@ -21,8 +21,9 @@ from saredge_kernels import filters, ridges
 from saredge_kernels.arrays import Floats
 from saredge_kernels.blend import SPACING, Blend, blend_gradients
 
-_FINE, _POOLING, _WIDE, _TAPER = 2.6, 4.0, 5.8, 4.3
+_FINE, _WIDE, _TAPER = 2.6, 5.8, 4.3
 """Standard deviations of the windows, in the image's pixels."""
+_POOLING = np.array([1, 4, 6, 4, 1], np.float32) / 16
 _KNEE, _BASE, _LIFT = 8.0, 0.17, 1.1
 """See `saredge_kernels.blend`."""
 _NEUTRAL, _SLOPE = 3.75, 0.75
@@ -95,7 +96,7 @@ class FacetEvidence:
     def _windows(self) -> tuple[Floats, Floats]:
         if not self.blended:
             return _ONE, _ONE
-        return filters.gaussian(_POOLING / 2 / SPACING), filters.gaussian(_WIDE / 2 / SPACING)
+        return _POOLING, filters.gaussian(_WIDE / 2 / SPACING)
 
     def _blend(self, surface: Surface) -> Blend:
         fx, fy = _gradient_noise(surface, self.fine)

@@ -9,9 +9,9 @@ import numpy as np
 from saredge_kernels.arrays import Doubles, Floats
 from saredge_kernels.noise import mean_squares
 
-_LAGS = np.array([1, 2, 3, 4, 6, 8, 11])
+_LAGS = np.array([1, 2, 3, 5, 8, 11])
 _BLOCK = 16
-_FEWEST_BLOCKS = 6
+_FEWEST_BLOCKS, _ENOUGH_BLOCKS = 6, 1024
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,10 @@ def measure_axes(windows: Sequence[Floats]) -> tuple[Axis, Axis]:
 
     Each is measured on the differences along the other axis, which cancel most of the scene.
     """
-    down = np.array([_blocks(windows, lag, 1) for lag in _LAGS])
-    across = np.array([_blocks(windows, 1, lag) for lag in _LAGS])
+    valid = np.cumsum([np.count_nonzero(window == window) for window in windows])
+    some = windows[: np.searchsorted(valid, _ENOUGH_BLOCKS * _BLOCK**2) + 1]
+    down = np.array([_blocks(some, lag, 1) for lag in _LAGS])
+    across = np.array([_blocks(some, 1, lag) for lag in _LAGS])
     return _fit(down), _fit(across)
 
 

@@ -19,14 +19,11 @@ class Paths:
     def __init__(self, found: Candidates, core: Box, sweep: Sweep, rules: Sequence[Rule]) -> None:
         self._found, self._rules, self._down = found, rules, sweep == "down"
         self._values = [paths.start_paths(found.ridges, rule) for rule in rules]
-        top, left, bottom, right = astuple(core.within(found.window))
-        entry, leave = (top - 1, bottom - 1) if self._down else (bottom, top)
-        self._outside = self._entries(entry, (left - 1, right + 1), (top, bottom), left - 1, right)
-        self._inside = self._entries(leave, (left, right), (top, bottom), left, right - 1)
+        self._core = core.within(found.window)
 
     def pin(self, frame: Frame) -> None:
         """Take the values just outside the core from a frame."""
-        for entries, side in zip(self._outside, frame, strict=True):
+        for entries, side in zip(self._border(1), frame, strict=True):
             listed = entries >= 0
             for values, pair in zip(self._values, side.reshape(-1, 2, entries.size), strict=True):
                 values[entries[listed] + SPARE, G : H + 1] = pair[:, listed].T
@@ -40,15 +37,17 @@ class Paths:
             paths.sweep(found.ridges, ratio, *place, heading, rule, values, context)
 
     def seam(self) -> Seam:
-        return Seam(Frame(*map(self._read, self._outside)), Frame(*map(self._read, self._inside)))
+        return Seam(*(Frame(*map(self._read, self._border(out))) for out in (1, 0)))
 
     def _read(self, entries: Ints) -> Floats:
         picked = [values[entries + SPARE, G : H + 1].T for values in self._values]
         return np.where(entries >= 0, np.concatenate(picked), np.float32(0))
 
-    def _entries(
-        self, row: int, columns: tuple[int, int], rows: tuple[int, int], first: int, last: int
-    ) -> list[Ints]:
-        lines = [(row, columns[0], row + 1, columns[1])]
-        lines += [(rows[0], column, rows[1], column + 1) for column in (first, last)]
+    def _border(self, out: int) -> list[Ints]:
+        """The entries of a frame: the one just outside the core (1), or just inside (0)."""
+        top, left, bottom, right = astuple(self._core)
+        entry, leave = (top - 1, bottom - 1) if self._down else (bottom, top)
+        row = entry if out else leave
+        lines = [(row, left - out, row + 1, right + out)]
+        lines += [(top, column, bottom, column + 1) for column in (left - out, right - 1 + out)]
         return [paths.entries_on(self._found.ridges, line) for line in lines]

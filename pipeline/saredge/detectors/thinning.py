@@ -42,7 +42,7 @@ class Candidates:
     def layers(self, margin: Floats, core: Box, names: Sequence[str]) -> Layers:
         """Pack the core. A candidate is an edge where its margin, in log odds, is above 0."""
         codes, part = packing.encode(self.ridges, margin), astuple(core.within(self.window))
-        layers = {name: np.zeros(core.shape, np.uint8) for name in names}
+        layers = {name: np.empty(core.shape, np.uint8) for name in names}
         for name, out in layers.items():
             k = packing.ORDER.index(name)
             packing.scatter(self.ridges, codes[k], packing.BACKGROUND[k], self.missing, part, out)
