@@ -1,5 +1,6 @@
 """The paper's feedback loop: choose sensitivity and scale by scoring the edges that they give."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
@@ -19,10 +20,8 @@ from saredge_kernels.codes import NODATA
 
 SENSITIVITIES = tuple(round(2 ** (k / 4), 3) for k in range(-16, 17))
 SCALES = (None, 1.5, 2.2, 3.2, 4.5, 6.5)
-LEAST_GAIN = 0.005
+LEAST_GAIN = 0.01
 """A smaller gain over the defaults is within the score's own error."""
-LEAST_SCORE = 0.3
-"""Edges drawn in pure speckle score below this at any setting."""
 MOST_FALSE = 2e-4
 """The share of a featureless scene that may be marked."""
 _MARGIN = 32
@@ -51,11 +50,11 @@ def tune(settings: Settings, scene: Scene) -> Detector:
     start = Choice(settings.sensitivity, settings.scale)
     free = SENSITIVITIES if start.sensitivity == 1 else (start.sensitivity,)
     scales = SCALES if start.scale is None and trials.scale_matters else (start.scale,)
-    best = max((_climb(trials, free, scale) for scale in scales), key=trials.score)
-    if trials.score(best) < LEAST_SCORE:
+    if trials.featureless:
         best = _quiet(trials, free, start)
-    elif trials.score(best) < trials.score(start) + LEAST_GAIN:
-        best = start
+    else:
+        best = max((_climb(trials, free, scale) for scale in scales), key=trials.score)
+        best = best if trials.score(best) >= trials.score(start) + LEAST_GAIN else start
     record = best._asdict() | {
         "score": round(trials.score(best), 4),
         "default_score": round(trials.score(start), 4),
@@ -90,8 +89,7 @@ class _Window(NamedTuple):
     tile: Tile
     inner: Box
     view: View
-    valid: int
-    expected: int
+    census: Counter[str]
 
 
 @dataclass(frozen=True)
@@ -112,7 +110,12 @@ class Trials:
     def __init__(self, settings: Settings, scene: Scene) -> None:
         self._settings, self._samples = settings, _HeldSamples(scene)
         self._windows = list(_read_windows(scene, Reference.measure(self._samples)))
+        self._census = sum((window.census for window in self._windows), Counter[str]())
         self._outcomes: dict[Choice, Outcome] = {}
+
+    @property
+    def featureless(self) -> bool:
+        return belief.structure(self._census) < 0.5
 
     @property
     def scale_matters(self) -> bool:
@@ -132,14 +135,13 @@ class Trials:
         return self._outcomes[choice]
 
     def _run(self, detector: Detector) -> Outcome:
-        right = found = 0
+        totals = self._census.copy()
         for window in self._windows:
             edges = detector.detect(window.tile)["edges"]
             quality = belief.quality(edges, window.tile.box, window.view)
-            right += belief.fixed(quality[window.inner.slices])
-            found += int(np.count_nonzero(edges[window.inner.slices] == 1))
-        score = belief.estimate_f(right, found, sum(window.expected for window in self._windows))
-        return Outcome(score, found / max(sum(window.valid for window in self._windows), 1))
+            totals["quality"] += belief.fixed(quality[window.inner.slices])
+            totals["edges"] += int(np.count_nonzero(edges[window.inner.slices] == 1))
+        return Outcome(belief.estimate_f(totals), totals["edges"] / max(totals["valid"], 1))
 
 
 def _read_windows(scene: Scene, reference: Reference) -> Iterator[_Window]:
@@ -154,7 +156,8 @@ def _read_windows(scene: Scene, reference: Reference) -> Iterator[_Window]:
         if valid := missing.size - int(np.count_nonzero(missing)):
             tile = Tile.whole(*bands)
             view = reference.view(tile)
-            yield _Window(tile, inner, view, valid, belief.expected_length(view, inner, missing))
+            census = belief.census(view, inner, missing) + Counter(valid=valid)
+            yield _Window(tile, inner, view, census)
             pixels, taken = pixels + valid, taken + 1
         if enough(count, pixels) or taken == _MOST_WINDOWS:
             return

@@ -5,6 +5,7 @@ along its best path. The image alone gives the expected number of true pixels.
 """
 
 import json
+from collections import Counter
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +31,9 @@ IMAGE_REACH = 2 * _RADIUS + max(_ASIDE)
 _OWN = 12
 """How many features a pixel has, before their means along its path."""
 _PEAK_LEVELS = (3.5, 4.2, 5.0, 6.5, 9.0, 14.0)
+_CLEAR = 5.0
+_LUCKY_STRETCH, _LUCKY_SHARE = 10, 4e-5
+"""Pure speckle seldom has more peaks above `_CLEAR` than this many, plus this share."""
 UNIT = 1 << 20
 """Fractions are summed as multiples of 1/UNIT, so that their order cannot matter."""
 
@@ -50,9 +54,24 @@ def model() -> Model:
     return Model(*(np.array(stored[name], np.float32) for name in Model._fields))
 
 
-def estimate_f(right: int, found: int, expected: int) -> float:
-    """2 × matched/(found + true), with expected counts (times `UNIT`) for the unknown ones."""
-    return 2 * right / max(found * UNIT + max(expected, right), 1)
+def estimate_f(totals: Counter[str]) -> float:
+    """2 × matched/(found + true), with expected counts for the unknown ones.
+
+    `totals` are the sums of `census`, of the `edges` and `valid` pixels, and of their `quality`.
+    """
+    right = totals["quality"]
+    pixels = totals["edges"] * UNIT + max(totals["expected"], right)
+    return structure(totals) * 2 * right / max(pixels, 1)
+
+
+def structure(totals: Counter[str]) -> float:
+    """From 0 to 1, how sure it is that the image holds any edge.
+
+    Pixel by pixel, the luckiest stretch of pure speckle looks like a faint edge. Without this
+    factor a map of that stretch alone scored 0.8.
+    """
+    clear, by_chance = totals["clear"], _LUCKY_STRETCH + _LUCKY_SHARE * totals["valid"]
+    return clear**2 / (clear**2 + by_chance**2)
 
 
 def fixed(fractions: Floats) -> int:
@@ -89,12 +108,14 @@ def features(edges: Bytes, box: Box, view: View) -> tuple[tuple[Longs, Longs], F
 
 
 def peak_counts(view: View, window: Box, missing: Bytes) -> Longs:
-    """At the two wider scales, how many of the window's pixels are peaks of each range of size."""
+    """For the two wider scales, how many of the window's pixels are peaks in each range of size."""
     sizes = (slope.peaks(window, missing, _PEAK_LEVELS[0]) for slope in view.slopes[1:])
     above = [[np.count_nonzero(size > level) for level in _PEAK_LEVELS] for size in sizes]
-    return -np.diff(above, append=0).ravel()
+    return -np.diff(above, append=0)
 
 
-def expected_length(view: View, window: Box, missing: Bytes) -> int:
-    """The expected number of true edge pixels in a window, times `UNIT`."""
-    return int(peak_counts(view, window, missing) @ (model().lengths * UNIT).astype(np.int64))
+def census(view: View, window: Box, missing: Bytes) -> Counter[str]:
+    """A window's expected true edge pixels, times `UNIT`, and its peaks that are clear of noise."""
+    counts = peak_counts(view, window, missing)
+    expected = counts.ravel() @ (model().lengths * UNIT).astype(np.int64)
+    return Counter(expected=int(expected), clear=int(counts[:, _PEAK_LEVELS.index(_CLEAR) :].sum()))

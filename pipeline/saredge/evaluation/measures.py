@@ -59,7 +59,7 @@ class Evaluator:
         totals = Counter(edges=len(rows), valid=core.size - int(np.count_nonzero(missing)))
         if view is not None:
             values["quality"] = belief.quality(edges, box, view)[pixels]
-            totals["expected"] = belief.expected_length(view, core, missing)
+            totals.update(belief.census(view, core, missing))
         totals.update({name: belief.fixed(each) for name, each in values.items()})
         return Measured(totals, rows * core.shape[1] + columns, values)
 

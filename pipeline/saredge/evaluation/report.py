@@ -72,7 +72,7 @@ def without_truth(totals: Counter[str], has_image: bool) -> dict[str, Any]:
     names = ["continuity", "thinness", "kitchen_rosenfeld", *(["location"] if has_image else [])]
     means = {name: totals[name] / belief.UNIT / max(totals["edges"], 1) for name in names}
     if has_image:
-        means["score"] = belief.estimate_f(totals["quality"], totals["edges"], totals["expected"])
+        means["score"] = belief.estimate_f(totals)
     return means | {
         "paper_score": paper_score(means["continuity"], means["thinness"]),
         "usable": means["thinness"] >= LEAST_THINNESS,
