@@ -3,7 +3,7 @@
 The defaults give each peer its best F on simulated 4-look fields, and each is written the fastest
 way that its library offers. Nothing here imports saredge, so a peer's process pays only for itself.
 
-    python -m benchmarks.peers opencv|skimage threads|cluster INPUT.zarr OUTPUT.zarr [WORKERS]
+    python -m benchmarks.peers PEER threads|cluster INPUT.zarr OUTPUT.zarr [WORKERS]
 """
 
 import logging
@@ -101,5 +101,4 @@ def _client(workers, stack):
 
 if __name__ == "__main__":
     name, where, source, output, *count = sys.argv[1:]
-    chosen = {"opencv": opencv_canny, "skimage": skimage_canny}[name]
-    zarr_to_zarr(chosen, where, source, output, int(count[0]) if count else 2)
+    zarr_to_zarr(globals()[name], where, source, output, int(count[0]) if count else 2)
