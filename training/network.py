@@ -31,6 +31,8 @@ class Conv(nn.Conv2d):
         self.zero = zero
         nn.init.kaiming_normal_(self.weight, nonlinearity="linear" if zero else "relu")
         nn.init.zeros_(self.bias)
+        if inputs == width and stride == 1:  # a start near the identity stands in for a skip
+            self.weight.data.lerp_(1.4 * nn.init.dirac_(torch.empty_like(self.weight)), 0.5)
 
     def quantised(self) -> tuple[Tensor, Tensor]:
         """The weights' codes, and their step in each output channel."""
@@ -65,7 +67,9 @@ class Stage(nn.Module):
     def reach(self, cell: int) -> int:
         """The sum of its kernels' radii in pixels, for input cells of this side."""
         entry, *rest = (layer.padding[0] for layer in (*self.before, *self.after))
-        return cell * (entry + 2 * sum(rest)) + (self.coarser.reach(2 * cell) if self.coarser else 0)
+        return cell * (entry + 2 * sum(rest)) + (
+            self.coarser.reach(2 * cell) if self.coarser else 0
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.before(x)

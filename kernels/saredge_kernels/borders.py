@@ -6,7 +6,7 @@ from saredge_kernels.arrays import Floats, Ints
 from saredge_kernels.jit import inline, kernel
 
 REACH = 4
-"""Distances are measured up to this many pixels."""
+"""Distances are measured up to this many units."""
 
 
 @inline
@@ -23,22 +23,24 @@ def _normal(labels: Ints, y: float, x: float, dark: int, bright: int) -> float:
 
 
 @inline
-def _mark(y: float, x: float, angle: float, distances: Floats, angles: Floats) -> None:
-    for i in range(max(int(y) - REACH + 1, 0), min(int(y) + REACH + 1, distances.shape[0])):
-        for j in range(max(int(x) - REACH + 1, 0), min(int(x) + REACH + 1, distances.shape[1])):
-            distance = np.sqrt((i - y) ** 2 + (j - x) ** 2)
+def _mark(y: float, x: float, angle: float, unit: float, distances: Floats, angles: Floats) -> None:
+    reach = int(np.ceil(REACH * unit))
+    for i in range(max(int(y) - reach + 1, 0), min(int(y) + reach + 1, distances.shape[0])):
+        for j in range(max(int(x) - reach + 1, 0), min(int(x) + reach + 1, distances.shape[1])):
+            distance = np.sqrt((i - y) ** 2 + (j - x) ** 2) / unit
             if distance < distances[i, j]:
                 distances[i, j], angles[i, j] = distance, angle
 
 
 @kernel
 def nearest_border(
-    labels: Ints, levels: Floats, least: float, distances: Floats, angles: Floats
+    labels: Ints, levels: Floats, least: float, unit: float, distances: Floats, angles: Floats
 ) -> None:
     """Lower each pixel's distance to that of the nearest border with a contrast of `least` or more.
 
-    `labels` has two samples to a pixel on each axis, the even ones at the pixels' centres. An angle
-    points to the brighter side: 0 towards the last column, π/2 towards the last row.
+    `labels` has two samples to a pixel on each axis, the even ones at the pixels' centres. Distances
+    count units of `unit` pixels. An angle points to the brighter side: 0 towards the last column,
+    π/2 towards the last row.
     """
     for down in range(2):
         across = 1 - down
@@ -48,4 +50,5 @@ def nearest_border(
                 if a != b and abs(levels[a] - levels[b]) >= least:
                     y, x = i + down / 2, j + across / 2
                     dark, bright = (a, b) if levels[a] < levels[b] else (b, a)
-                    _mark(y / 2, x / 2, _normal(labels, y, x, dark, bright), distances, angles)
+                    angle = _normal(labels, y, x, dark, bright)
+                    _mark(y / 2, x / 2, angle, unit, distances, angles)

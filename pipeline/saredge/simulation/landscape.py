@@ -40,17 +40,18 @@ def plain_landscape(shape: Shape, rng: Generator) -> Landscape:
     return Landscape(labels, regions.levels(labels, contrast, rng))
 
 
-def varied_landscape(shape: Shape, rng: Generator) -> Landscape:
-    """Any ground, under any of water, roads and plots."""
+def varied_landscape(shape: Shape, rng: Generator, zoom: int = 1) -> Landscape:
+    """Any ground, under any of water, roads and plots, enlarged `zoom` times."""
     grounds = _cells, _parcels, _estates, _patches, _figure, _open
     ground = grounds[rng.choice(len(grounds), p=[0.13, 0.2, 0.2, 0.2, 0.1, 0.17])]
-    labels = ground(shape, rng)
+    labels = ground((-(-shape[0] // zoom), -(-shape[1] // zoom)), rng)
     land = Landscape(labels, _levels(labels, rng))
     rarity = 0.4 if ground in (_figure, _open) else 1
     for add, probability in (_add_plots, 0.35), (_add_roads, 0.45), (_add_water, 0.3):
         if chance(probability * rarity, rng):
             add(land, rng)
-    return land
+    enlarged = land.labels.repeat(zoom, 0).repeat(zoom, 1)[: shape[0], : shape[1]]
+    return Landscape(np.ascontiguousarray(enlarged), land.levels)
 
 
 def _levels(labels: Ints, rng: Generator) -> Floats:
@@ -73,7 +74,7 @@ def _cells(shape: Shape, rng: Generator) -> Ints:
 def _parcels(shape: Shape, rng: Generator) -> Ints:
     rows, columns = regions.turned(_bent(shape, 0.05, rng), heading(rng), between(0.3, 3, rng))
     shear = np.float32(rng.normal(0, 0.25) * chance(0.4, rng))
-    return regions.parcels((rows, columns + shear * rows), SAMPLES * between(11, 70, rng), rng)
+    return regions.parcels((rows, columns + shear * rows), SAMPLES * between(9, 70, rng), rng)
 
 
 def _estates(shape: Shape, rng: Generator) -> Ints:
@@ -110,11 +111,11 @@ def _figure(shape: Shape, rng: Generator) -> Ints:
     """A step, bars, a chequerboard or a disc."""
     rows, columns = regions.turned(regions.plane(shape, 0, 1, rng), heading(rng))
     rows, columns = (axis - rng.choice(axis.ravel()) for axis in (rows, columns))
-    width = SAMPLES * between(5, 80, rng)
+    width = SAMPLES * between(4, 80, rng)
     figures = (
         rows > 0.5,
         rows // width % 2,
-        (rows // (2 * width) + columns // (2 * width)) % 2,
+        (rows // (1.2 * width) + columns // (1.2 * width)) % 2,
         np.hypot(rows, columns) < 1.5 * width,
     )
     return np.asarray(figures[rng.integers(len(figures))], np.int32)

@@ -17,17 +17,20 @@ def plain_speckle(shape: Shape, rng: Generator) -> Floats:
     return speckle(shape, looks, _correlation(0.35, rng), rng)
 
 
-def varied_speckle(shape: Shape, rng: Generator) -> Floats:
+def varied_speckle(shape: Shape, zoom: int, rng: Generator) -> Floats:
     """Speckle of any looks and correlation, perhaps resampled, or joined from two products."""
     looks = 1 if chance(0.15, rng) else between(1, 30, rng)
     if chance(0.15, rng):
         looks = between(20, 150, rng) if chance(0.7, rng) else between(150, 1e5, rng)
-    noise = speckle(shape, looks, _correlation(0.7, rng), rng)
+    correlation = _correlation(0.7, rng)
+    if zoom > 1 and chance(0.6, rng):  # oversampling widens the speckle too
+        correlation = rng.uniform(0.5, 0.9), rng.uniform(0.5, 0.9)
+    noise = speckle(shape, looks, correlation, rng)
     if chance(0.1, rng):  # geocoding turns the axes of the correlation
         slant = np.diag([rng.uniform(0, 1), 1, rng.uniform(0, 1)])[:: rng.choice([-1, 1])]
         noise = ndimage.correlate(noise, slant / slant.sum())
     if chance(0.07, rng):  # nearest-neighbour resampling repeats pixels
-        rows, columns = ((np.arange(side) / between(1, 2.2, rng)).astype(int) for side in shape)
+        rows, columns = ((np.arange(side) / between(1, 3, rng)).astype(int) for side in shape)
         noise = noise[rows][:, columns]
     if chance(0.05, rng):
         other = speckle(shape, between(1, 20, rng), _correlation(0.5, rng), rng)
@@ -56,7 +59,7 @@ def stored(image: Floats, rng: Generator) -> Floats:
 
 
 def gaps(shape: Shape, rng: Generator) -> Flags:
-    """Nodata: a swath's edge, a mask, lost lines or single pixels."""
+    """Nodata: a swath's edge, a mask, lost lines, single pixels, or what pads a small image."""
     missing = np.zeros(shape, bool)
     if chance(0.12, rng):
         missing |= _wedge(shape, rng)
@@ -67,6 +70,9 @@ def gaps(shape: Shape, rng: Generator) -> Flags:
         missing |= rng.random(lines) < between(0.005, 0.1, rng)
     if chance(0.05, rng):
         missing |= rng.random(shape) < between(0.002, 0.4, rng)
+    if chance(0.08, rng):
+        missing[shape[0] - int(between(1, shape[0], rng)) :] = True
+        missing[:, shape[1] - int(between(1, shape[1], rng)) :] = True
     return missing
 
 

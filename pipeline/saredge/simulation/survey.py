@@ -24,7 +24,7 @@ class Surveyed(NamedTuple):
     image: Floats
     """Intensity, with NaN for nodata."""
     distance: Floats
-    """Pixels to the nearest edge, up to 4."""
+    """Pixels to the nearest edge, up to 4. An oversampled scene counts in longer units."""
     angle: Floats
     """Radians to that edge's brighter side: 0 towards the last column, π/2 towards the last row."""
 
@@ -38,13 +38,16 @@ def plain_scene(shape: Shape, rng: Generator) -> Surveyed:
 
 def varied_scene(shape: Shape, rng: Generator) -> Surveyed:
     """Any landscape, with any clutter, seen by any sensor."""
-    land = varied_landscape((SAMPLES * shape[0], SAMPLES * shape[1]), rng)
-    distance, angle = _truth(land, shape)
-    cluttered = chance(0.8, rng)
+    zoom = int(rng.choice([1, 2, 4], p=[0.8, 0.14, 0.06]))
+    land = varied_landscape((SAMPLES * shape[0], SAMPLES * shape[1]), rng, zoom)
+    distance, angle = _truth(land, shape, zoom**0.6)
+    cluttered = zoom > 1 or chance(0.75, rng)
     clean = _rendered(land, chance(0.1 if cluttered else 0.7, rng))
     if cluttered:
-        clean = _cluttered(clean, land, distance, rng)
-    image = sensor.stored(clean * sensor.varied_speckle(shape, rng), rng)
+        clean = _cluttered(clean, land, distance, zoom, rng)
+    if chance(0.12, rng):
+        clean = clean * power(clutter.slope(shape, rng))
+    image = sensor.stored(clean * sensor.varied_speckle(shape, zoom, rng), rng)
     image[sensor.gaps(shape, rng)] = np.nan
     return Surveyed(image, distance, angle)
 
@@ -57,20 +60,23 @@ def _rendered(land: Landscape, sharp: bool) -> Floats:
     return np.ascontiguousarray(fine[::SAMPLES, ::SAMPLES])
 
 
-def _cluttered(clean: Floats, land: Landscape, distance: Floats, rng: Generator) -> Floats:
-    if chance(0.12, rng):  # shores and floods that fade over a few pixels
-        clean = np.exp(ndimage.gaussian_filter(np.log(clean), between(0.7, 2.5, rng)))
-    elif chance(0.3, rng):
+def _cluttered(
+    clean: Floats, land: Landscape, distance: Floats, zoom: int, rng: Generator
+) -> Floats:
+    if chance(0.1 if zoom == 1 else 0.7, rng):  # shores and floods that fade over some pixels
+        clean = np.exp(ndimage.gaussian_filter(np.log(clean), zoom * between(0.6, 1.9, rng)))
+    elif chance(0.35, rng):
         clean = clean * power(clutter.hedges(distance, rng))
     clean = clean * power(clutter.texture(land.labels[::SAMPLES, ::SAMPLES], rng))
     if chance(0.7, rng):
-        clean = ndimage.gaussian_filter(clean, between(0.3, 1, rng) * rng.uniform(0.8, 1.25, 2))
+        blur = zoom**0.5 * between(0.3, 1, rng)
+        clean = ndimage.gaussian_filter(clean, blur * rng.uniform(0.8, 1.25, 2))
     if chance(0.45, rng):
-        clean *= 1 + clutter.point_targets(clean.shape, rng)
+        clean *= 1 + clutter.point_targets(clean.shape, zoom**0.5, rng)
     return clean
 
 
-def _truth(land: Landscape, shape: Shape) -> tuple[Floats, Floats]:
+def _truth(land: Landscape, shape: Shape, unit: float = 1.0) -> tuple[Floats, Floats]:
     distance, angle = np.full(shape, REACH, np.float32), np.zeros(shape, np.float32)
-    nearest_border(land.labels, land.levels, LEAST_CONTRAST, distance, angle)
+    nearest_border(land.labels, land.levels, LEAST_CONTRAST, unit, distance, angle)
     return distance, angle
