@@ -187,7 +187,7 @@ def _correlate(image: Floats, down: Floats, across: Floats, mean: bool, out: Flo
     row_cover, column_cover = coverage(down, rows), coverage(across, columns)
     for i in range(rows):
         row = out[i]
-        filter_row(image, i, rows, down, across, np.intp(1), not mean, padded, row)
+        filter_row(image, i, rows, down, across, np.intp(1), np.bool_(not mean), padded, row)
         if not mean:
             continue
         for j in range(rim):
@@ -202,7 +202,7 @@ def _correlate(image: Floats, down: Floats, across: Floats, mean: bool, out: Flo
 @kernel
 def filter_row(
     source: Floats, i: int, rows: int, down: Floats, across: Floats,
-    spacing: int, repeat: bool, padded: Floats, out: Floats,
+    spacing: np.intp, repeat: np.bool_, padded: Floats, out: Floats,
 ) -> None:  # fmt: skip
     """Row i of a separable filter whose taps lie `spacing` apart. `padded` is scratch space.
 
@@ -244,7 +244,7 @@ def coverage(taps: Floats, size: int) -> Floats:
 
 @inline
 def _row_tap(
-    source: Floats, i: int, rows: int, taps: Floats, k: int, spacing: int, repeat: bool
+    source: Floats, i: int, rows: int, taps: Floats, k: int, spacing: np.intp, repeat: np.bool_
 ) -> tuple[Floats, f32]:
     last = min(k, taps.size - 1)
     row = i + (last - taps.size // 2) * spacing
@@ -254,7 +254,7 @@ def _row_tap(
 
 
 @inline
-def _column_tap(padded: Floats, taps: Floats, k: int, spacing: int) -> tuple[Floats, f32]:
+def _column_tap(padded: Floats, taps: Floats, k: int, spacing: np.intp) -> tuple[Floats, f32]:
     last = min(k, taps.size - 1)
     return padded[last * spacing :], taps[last] if k == last else f32(0)
 

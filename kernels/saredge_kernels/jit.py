@@ -14,7 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath breaks NaN tests and makes a pixel depend on its place in the loop.
 # NumPy's error model makes division six times faster.
-_POLICY = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
+_POLICY: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
 _IMPORT = re.compile(r"^from (saredge_kernels\.[\w.]+) import", re.MULTILINE)
 
 
@@ -30,8 +30,8 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a scalar or row helper into each kernel that calls it."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options, **_POLICY)(function))
+    options = dict(_POLICY, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return cast(Function, numba.njit(**options)(function))
 
 
 @cache

@@ -8,6 +8,7 @@ whole-image recursion's in every bit.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from saredge_kernels.arrays import Bytes, Floats, Ints
 from saredge_kernels.elementary import exp, larger, log, smaller
@@ -15,6 +16,9 @@ from saredge_kernels.jit import inline, kernel
 from saredge_kernels.ridges import Ridges, Window
 
 f32 = np.float32
+u32 = np.uint32
+Slots = NDArray[u32]
+"""Indices into the path values. Unsigned, they need no test for a negative."""
 
 # A neighbour is an index into the path values, whose first three entries stand for unlisted pixels.
 _GROUND, _HOLE, _OUTSIDE = 0, 1, 2
@@ -86,14 +90,14 @@ def _raised(base: f32, power: f32) -> f32:
 
 
 @inline
-def _term(paths: Floats, other: int, kind: int, own: int, ux: f32, uy: f32, rule: Rule) -> f32:
+def _term(paths: Floats, other: u32, kind: int, own: u32, ux: f32, uy: f32, rule: Rule) -> f32:
     """A neighbour's path value times its consistency with the pixel."""
     theirs, ours = (paths[other, NX], paths[other, NY]), (paths[own, NX], paths[own, NY])
-    return paths[other, kind] * consistency(*theirs, *ours, ux, uy, rule)
+    return f32(paths[other, kind] * consistency(*theirs, *ours, ux, uy, rule))
 
 
 @inline
-def _index_row(ridges: Ridges, missing: Bytes, i: int, slots: Ints) -> None:
+def _index_row(ridges: Ridges, missing: Bytes, i: int, slots: Slots) -> None:
     """The index of each pixel of row i, between two for the outside."""
     inside = 0 <= i < ridges.starts.size - 1
     inner = slots[1:-1]
@@ -106,7 +110,7 @@ def _index_row(ridges: Ridges, missing: Bytes, i: int, slots: Ints) -> None:
             inner[j] = _GROUND if inside else _OUTSIDE
     if inside:
         for k in range(ridges.starts[i], ridges.starts[i + 1]):
-            inner[np.uint32(ridges.columns[np.uint32(k)])] = k + SPARE
+            inner[u32(ridges.columns[u32(k)])] = k + SPARE
     slots[0] = slots[-1] = _OUTSIDE
 
 
@@ -122,7 +126,7 @@ def sweep(
     four (no-edge, equation 3). Nodata neighbours are left out; with none left a path starts anew.
     """
     top, left, bottom, right = part
-    before, here = np.empty(width + 2, np.uint32), np.empty(width + 2, np.uint32)
+    before, here = np.empty(width + 2, u32), np.empty(width + 2, u32)
     start = top if heading > 0 else bottom - 1
     usual = Rule(True, rule.floor, rule.ceiling, 1.0, rule.start)
     _index_row(ridges, missing, start - heading, here)
@@ -138,7 +142,7 @@ def sweep(
 
 @inline
 def _sweep_row(
-    columns: Ints, before: Ints, here: Ints, span: tuple[int, int], heading: int,
+    columns: Ints, before: Slots, here: Slots, span: tuple[int, int], heading: int,
     ratio: Floats, rule: Rule, paths: Floats, context: Floats,
 ) -> None:  # fmt: skip
     """One row's two passes.
@@ -150,9 +154,9 @@ def _sweep_row(
     zero, one, slant = f32(0), f32(1), f32(np.sqrt(0.5))
     first, count = span[0] if heading > 0 else span[1] - 1, span[1] - span[0]
     for n in range(count):
-        k = np.uint32(first + heading * n)
-        own, j = np.uint32(k + SPARE), np.uint32(columns[k] + 1)
-        rear, front = np.uint32(j - heading), np.uint32(j + heading)
+        k = u32(first + heading * n)
+        own, j = u32(k + SPARE), u32(columns[k] + 1)
+        rear, front = u32(j - heading), u32(j + heading)
         p, q, r, s = here[rear], before[rear], before[j], before[front]
         a = _term(paths, p, G, own, one, zero, rule)
         b = _term(paths, q, H, own, slant, slant, rule)
@@ -166,8 +170,8 @@ def _sweep_row(
         paths[own, G] = smaller(larger(ratio[k] * best, floor), ceiling)
         context[k] *= incoming
     for n in range(count - 1, -1, -1):
-        k = np.uint32(first + heading * n)
-        own, ahead = np.uint32(k + SPARE), here[np.uint32(columns[k] + 1 + heading)]
+        k = u32(first + heading * n)
+        own, ahead = u32(k + SPARE), here[u32(columns[k] + 1 + heading)]
         onward = zero if ahead == _OUTSIDE else _term(paths, ahead, H, own, one, zero, rule)
         paths[own, H] = larger(paths[own, G], smaller(ratio[k] * onward, ceiling))
 

@@ -1,9 +1,9 @@
 """Thinning: the pixels where a response is greatest across the edge, as a sparse list."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from saredge_kernels.arrays import Bytes, Floats, Ints
@@ -11,6 +11,7 @@ from saredge_kernels.elementary import larger
 from saredge_kernels.jit import inline, kernel
 
 f32 = np.float32
+trailing_zeros: Any = numbers.trailing_zeros
 Window = tuple[int, int, int, int]
 """top, left, bottom, right."""
 
@@ -205,6 +206,6 @@ def gather(chosen: Bytes, value: Floats, gx: Floats, gy: Floats, offset: Floats)
     rows, columns = np.nonzero(chosen)
     starts = np.searchsorted(rows, np.arange(chosen.shape[0] + 1)).astype(np.int32)
     x, y = gx[rows, columns], gy[rows, columns]
-    length = np.maximum(np.sqrt(x * x + y * y), f32(1e-30))
-    picked = value[rows, columns], x / length, y / length, offset[rows, columns]
+    length: Floats = np.maximum(np.sqrt(x * x + y * y), f32(1e-30))
+    picked = value[rows, columns], np.divide(x, length), np.divide(y, length), offset[rows, columns]
     return Ridges(starts, columns.astype(np.int32), *picked)

@@ -39,4 +39,3 @@ LAYERS = {
     ),
     "label": Layer("quadruplet label of the 2x2 block whose first pixel this is"),
 }
-DEFAULT_LAYERS = ("edges", "strength", "direction", "offset")

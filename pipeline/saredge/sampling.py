@@ -4,8 +4,9 @@ The image's shape alone fixes the windows and their order, so no tiling can chan
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,8 @@ class Samples:
     """A scene's sample windows."""
 
     scene: Scene
+    measured: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)
+    """What detectors have measured on them, for the next detector that needs the same."""
 
     def of_band(self, index: int) -> list[Floats]:
         """Decoded windows of one band that hold valid pixels: none if the search found none.

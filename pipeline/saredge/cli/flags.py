@@ -26,7 +26,9 @@ def given(arguments: Namespace, model: type[Group]) -> dict[str, Any]:
 def _form(field: FieldInfo) -> dict[str, Any]:
     if field.annotation is bool:
         return {"action": BooleanOptionalAction}
-    choices = "|".join(_choices(field.annotation))
+    choices = ("," if get_origin(field.annotation) is tuple else "|").join(
+        _choices(field.annotation)
+    )
     return {"metavar": choices} if choices else {}
 
 

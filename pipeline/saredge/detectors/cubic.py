@@ -66,8 +66,8 @@ class CubicEvidence:
             size * trust / slope,
             facet.third * trust / third,
             facet.second * trust / second,
-            float(dip) * slope / third,
-            float(bend) * slope / second,
+            dip * slope / third,
+            bend * slope / second,
         )
         crossing = facet.second / np.maximum(-facet.third, np.float32(1e-20))
         return value, facet.gx, facet.gy, np.clip(crossing, -0.5, 0.5)
@@ -83,4 +83,5 @@ class CubicEvidence:
         _, first, second, third = cubic.basis(self.window)
         x = np.arange(self.window) - self.window // 2
         centred, beside = np.sign(x), np.sign(x - 1)
-        return -6 * (third @ centred) / (first @ centred), 2 * (second @ beside) / (first @ beside)
+        dip = -6 * (third @ centred) / (first @ centred)
+        return float(dip), float(2 * (second @ beside) / (first @ beside))

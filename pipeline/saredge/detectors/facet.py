@@ -23,7 +23,7 @@ from saredge_kernels.blend import SPACING, Blend, blend_gradients
 
 _FINE, _WIDE, _TAPER = 2.6, 5.8, 4.3
 """Standard deviations of the windows, in the image's pixels."""
-_POOLING = np.array([1, 4, 6, 4, 1], np.float32) / 16
+_POOLING = np.array([1 / 16, 4 / 16, 6 / 16, 4 / 16, 1 / 16], np.float32)
 _KNEE, _BASE, _LIFT = 8.0, 0.17, 1.1
 """See `saredge_kernels.blend`."""
 _NEUTRAL, _SLOPE = 3.75, 0.75

@@ -50,7 +50,7 @@ def measure_axes(windows: Sequence[Floats]) -> tuple[Axis, Axis]:
     Each is measured on the differences along the other axis, which cancel most of the scene.
     """
     valid = np.cumsum([np.count_nonzero(window == window) for window in windows])
-    some = windows[: np.searchsorted(valid, _ENOUGH_BLOCKS * _BLOCK**2) + 1]
+    some = windows[: int(np.searchsorted(valid, _ENOUGH_BLOCKS * _BLOCK**2)) + 1]
     down = np.array([_blocks(some, lag, 1) for lag in _LAGS])
     across = np.array([_blocks(some, 1, lag) for lag in _LAGS])
     return _fit(down), _fit(across)
@@ -76,7 +76,7 @@ def median(values: Floats) -> Floats:
 
 def _noise_signs(window: Floats) -> Floats:
     across = window[::2, :-2:3] - window[::2, 2::3]
-    return np.sign(np.nan_to_num(across[1:] - across[:-1])).ravel()
+    return np.ravel(np.sign(np.nan_to_num(across[1:] - across[:-1])))
 
 
 def _blocks(windows: Sequence[Floats], down: int, across: int) -> Floats:

@@ -158,7 +158,7 @@ class Patch:
         It allows for the local noise level, and for the share of the window `taps` that holds
         valid pixels. It is 0 at nodata.
         """
-        out = self.spread(1 / np.sqrt(self.levels()))
+        out = self.spread(np.reciprocal(np.sqrt(self.levels())))
         filters.scale_rim(out, *(filters.coverage(taps, size) for size in out.shape))
         if self.holes:
             valid = self._split[1]

@@ -80,8 +80,12 @@ class Bands:
 
     @classmethod
     def measure(cls, samples: Samples, step: int, looks: float | None) -> "Bands":
-        surfaces = measure_surfaces(samples, step, looks)
-        return cls(surfaces, measure_independence(samples.aligned()) if surfaces[1:] else 1.0)
+        if (key := (cls, step, looks)) not in samples.measured:
+            surfaces = measure_surfaces(samples, step, looks)
+            independent = measure_independence(samples.aligned()) if surfaces[1:] else 1.0
+            samples.measured[key] = cls(surfaces, independent)
+        bands: Bands = samples.measured[key]
+        return bands
 
     @property
     def calibration(self) -> dict[str, object]:

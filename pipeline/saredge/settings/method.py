@@ -4,7 +4,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from saredge.layers import DEFAULT_LAYERS
 from saredge.settings.base import AnyCase, CommaList, Group
 
 Method = Literal["context", "relaxation", "zero-crossing", "ratio", "sobel", "kirsch", "nevatia"]
@@ -34,7 +33,9 @@ class MethodSettings(Group):
         description="equivalent number of looks, in place of the noise level measured on the scene",
     )
     layers: Annotated[tuple[LayerName, ...], CommaList] = Field(
-        DEFAULT_LAYERS, min_length=1, description="the layers to give, separated by commas"
+        ("edges", "strength", "direction", "offset"),
+        min_length=1,
+        description="the layers to give, separated by commas",
     )
 
     @model_validator(mode="after")
