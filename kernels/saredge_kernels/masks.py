@@ -16,7 +16,7 @@ def compass(padded: Floats, masks: Floats, normals: Floats, signed: bool) -> Flo
     If `signed`, each mask also stands for its negative.
     """
     side = masks.shape[1]
-    rows, columns, middle = padded.shape[0] - side + 1, padded.shape[1] - side + 1, side // 2
+    rows, columns = padded.shape[0] - side + 1, padded.shape[1] - side + 1
     out = np.zeros((3, rows, columns), np.float32)
     response = np.empty(columns, np.float32)
     for i in range(rows):
@@ -29,12 +29,6 @@ def compass(padded: Floats, masks: Floats, normals: Floats, signed: bool) -> Flo
                 better = sign * response[j] > size[j]
                 gx[j], gy[j] = (sign * nx, sign * ny) if better else (gx[j], gy[j])
                 size[j] = sign * response[j] if better else size[j]
-        above, here = padded[i + middle - 1, middle:], padded[i + middle, middle - 1 :]
-        below = padded[i + middle + 1, middle:]
-        for j in range(columns):
-            # A diagonal mask leaves open which axis to thin along, so the gradient tips it.
-            level = abs(here[j + 2] - here[j]) >= abs(below[j] - above[j])
-            gx[j] *= f32(1.001) if level else f32(0.999)
     return out
 
 

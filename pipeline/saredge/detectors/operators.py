@@ -20,7 +20,6 @@ from saredge_kernels.arrays import Bytes, Floats
 
 HALVED_FROM = 2.0
 """At this scale and above, an operator runs on the halved image at no cost in F."""
-UNFILTERED = np.ones(1, np.float32)
 _FILL = filters.gaussian(1.0)
 
 
@@ -85,7 +84,7 @@ class Operator(ABC):
     @classmethod
     def _taps(cls, variance: float) -> Floats:
         rest = variance - cls.variance
-        return filters.gaussian(math.sqrt(rest)) if rest > 0 else UNFILTERED
+        return filters.gaussian(math.sqrt(rest)) if rest > 0 else np.ones(1, np.float32)
 
     def _thinned(self, tile: Tile) -> tuple[Candidates, Floats]:
         """The candidates, and how far each is over the threshold."""

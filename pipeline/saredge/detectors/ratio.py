@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from saredge.detectors.operators import UNFILTERED, Operator, gradient_size
+from saredge.detectors.operators import Operator, gradient_size
 from saredge.detectors.surface import Patch
 from saredge.detectors.thinning import Response
 from saredge_kernels import filters
@@ -38,7 +38,7 @@ class Ratio(Operator):
         gx = contrast(*sums(both, before), *sums(both, after), linear)
         gy = contrast(*sums(before, both), *sums(after, both), linear)
         size = gradient_size(patch, gx, gy, both, after - before)
-        return Response(size * patch.trust(UNFILTERED), gx, gy)
+        return Response(size * patch.trust(both), gx, gy)
 
 
 def _unit(taps: NDArray[np.floating]) -> Floats:

@@ -11,7 +11,9 @@ from saredge.sampling import Samples
 from saredge.scene import Tile
 from saredge.settings import Settings
 from saredge_kernels import cubic, linking
-from saredge_kernels.arrays import Bytes, Floats
+from saredge_kernels.arrays import Bytes, Flags, Floats
+
+_FAR = 100.0
 
 
 class ZeroCrossing(Operator):
@@ -35,19 +37,28 @@ class ZeroCrossing(Operator):
         return (self.settings.window or 5) // 2
 
     def _unthinned(self, tile: Tile) -> Candidates:
-        return self._chosen(tile, *self._crossings(tile))
+        response, crossing, missing = self._crossings(tile)
+        near = self._near(crossing, response.gx, response.gy)
+        return self._chosen(tile, response, np.where(near, crossing, np.nan), missing)
 
     def _thinned(self, tile: Tile) -> tuple[Candidates, Floats]:
-        """Of two pixels that both claim a crossing, the one with the greater gradient keeps it."""
+        """Of the pixels that claim one crossing, the nearest keeps it."""
         response, crossing, missing = self._crossings(tile)
-        claims = response._replace(size=np.where(np.isnan(crossing), 0, response.size))
+        claims = response._replace(size=response.size / (np.float32(1) + crossing * crossing))
         found = self.bands.ridges(claims, tile, tile.core, missing, self.threshold / 2)
-        places = linking.rows_of(found.ridges), found.ridges.columns
-        found.ridges.offset[:] = crossing[tile.inner.slices][places]
-        return found, found.ridges.value - np.float32(self.threshold)
+        ridges = found.ridges
+        places = linking.rows_of(ridges), ridges.columns
+        size, ridges.offset[:] = (x[tile.inner.slices][places] for x in (response.size, crossing))
+        near = self._near(ridges.offset, ridges.nx, ridges.ny)
+        return found, size * near - np.float32(self.threshold)
+
+    def _near(self, crossing: Floats, gx: Floats, gy: Floats) -> Flags:
+        """Whether a crossing is within the radius, measured along the nearer axis."""
+        limit = self.settings.crossing_radius * np.maximum(abs(gx), abs(gy))
+        return np.asarray(abs(crossing) * np.sqrt(gx * gx + gy * gy) <= limit)
 
     def _crossings(self, tile: Tile) -> tuple[Response, Floats, Bytes]:
-        """The gradient, the distance to a falling crossing that is near enough, and the nodata.
+        """The gradient, the distance to a falling crossing (`_FAR` for none), and the nodata.
 
         Over bands, the crossing is where Σg² peaks: Σg·B = −ρ·Σg·A, each over its noise.
         """
@@ -55,11 +66,8 @@ class ZeroCrossing(Operator):
         bends = np.zeros((2, *tile.box.shape), np.float32)
         response = self.bands.fuse(self._respond(patch, bends) for patch in patches)
         second, third = bends
-        with np.errstate(divide="ignore", invalid="ignore"):
-            crossing = second / -third
-            x, y = abs(response.gx), abs(response.gy)
-            nearest = self.settings.crossing_radius * np.maximum(x, y) / np.sqrt(x * x + y * y)
-        crossing[~((third < 0) & (abs(crossing) <= nearest))] = np.nan
+        falling = abs(second) < -_FAR * third
+        crossing = np.divide(second, -third, out=np.full_like(second, _FAR), where=falling)
         return response, crossing, patches.missing
 
     def _respond(self, patch: Patch, bends: Floats | None = None) -> Response:

@@ -90,8 +90,16 @@ def _label(axes: Axes, view: Overview, grid: Grid, title: str) -> None:
     axes.ticklabel_format(style="plain", useOffset=False)
     for axis, pixels in ((axes.xaxis, axes.bbox.width), (axes.yaxis, axes.bbox.height)):
         axis.set_major_locator(MaxNLocator(max(int(pixels) // 130, 1), steps=[1, 2, 5, 10]))
+    clear = [y for y in axes.get_yticks() if _above_corner(axes, y)]
+    axes.yaxis.set_ticks(clear)
     for tick in axes.get_yticklabels():
         tick.set(rotation=90, va="center")
+
+
+def _above_corner(axes: Axes, y: float) -> bool:
+    """Whether a tick lies on the axis, and its label clear of the other axis's first."""
+    low, high = axes.get_ylim()
+    return bool(24 / axes.bbox.height < (y - low) / (high - low) <= 1)
 
 
 def _axis_names(wkt: str | None) -> tuple[str, str]:
