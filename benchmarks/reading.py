@@ -5,6 +5,7 @@ Run as `python -m benchmarks.reading`. Times are CPU time on one thread.
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -49,6 +50,17 @@ def decoding(power: np.ndarray) -> None:
         print(f"{name:32}{each * 1e9:10.2f}{seconds(lambda r=raw: io.open_image(r)) * 1e3:14.1f}")
 
 
+@dataclass
+class PlainTiff:
+    """Opened for each window, as tasks on a cluster do."""
+
+    path: Path
+
+    def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
+        with rasterio.open(self.path) as file:
+            return file.read(1, window=tuple((part.start, part.stop) for part in window))
+
+
 def by_tiles(pixels) -> None:
     for box in Tiling(WIDE, TILE):
         pixels[box.grown(64, WIDE).slices]
@@ -62,17 +74,15 @@ def layouts(power: np.ndarray, folder: Path) -> None:
         file.write(wide, 1)
     zarr.create_array(huge, data=wide, chunks=WIDE)
 
-    def whole_tiff() -> None:
-        with rasterio.open(striped) as file:
-            file.read(1)
-
-    print(f"\n{'all tiles with their halos':32}{'times one whole read':>24}")
-    for name, path, whole in (
-        ("striped GeoTIFF", striped, whole_tiff),
-        ("Zarr in one chunk", huge, lambda: zarr.open_array(huge)[:]),
+    print(f"\n{'all tiles, over one whole read':32}{'saredge':>10}{'plain windows':>14}")
+    for name, path, plain in (
+        ("striped GeoTIFF", striped, PlainTiff(striped)),
+        ("Zarr in one chunk", huge, zarr.open_array(huge)),
     ):
+        whole = seconds(lambda plain=plain: plain[Box.whole(WIDE).slices], 2)
         ours = seconds(lambda path=path: by_tiles(io.open_image(path).scene.bands[0].pixels), 2)
-        print(f"{name:32}{ours / seconds(whole, 2):24.2f}")
+        theirs = seconds(lambda plain=plain: by_tiles(plain), 1)
+        print(f"{name:32}{ours / whole:10.2f}{theirs / whole:14.2f}")
 
 
 if __name__ == "__main__":

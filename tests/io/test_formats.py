@@ -77,7 +77,7 @@ def test_a_cube_gives_its_planes_whatever_the_order_of_its_axes(tmp_path, form):
         source.to_zarr(path := tmp_path / "in", zarr_format=2, encoding=chunks)
         source = path if form == "zarr" else xr.open_zarr(path, chunks=None)
     elif form == "nc":
-        source.to_netcdf(source := tmp_path / "in.nc", engine="h5netcdf")
+        source.to_netcdf(source := tmp_path / "in.nc")
     assert np.array_equal(decoded(source), STACK)
     assert open_image(source).lazy == (form == "lazy")
     assert open_image(source, band="2024-01-13").reading["bands"] == [
@@ -163,6 +163,7 @@ def test_the_images_of_a_snap_product_or_an_archive_are_its_variables(tmp_path):
     assert np.array_equal(decoded(folder, variable="elev*"), STACK[2:3])
 
 
+@pytest.mark.filterwarnings("ignore:::rioxarray")
 @pytest.mark.parametrize("suffix", [".h5", ".nc"])
 def test_a_complex_hdf5_product_keeps_its_place(tmp_path, suffix):
     values = np.sqrt(IMAGE) * np.complex64(0.6 + 0.8j)
@@ -170,7 +171,7 @@ def test_a_complex_hdf5_product_keeps_its_place(tmp_path, suffix):
     placed = placed.rio.write_crs(UTM["crs"]).rio.write_coordinate_system()
     layers = xr.Dataset({"HH": placed, "numberOfLooks": abs(placed)})
     path = tmp_path / f"in{suffix}"
-    layers.to_netcdf(path, group="science/grids", engine="h5netcdf", invalid_netcdf=True)
+    layers.to_netcdf(path, group="science/grids", auto_complex=True)
     assert np.allclose(decoded(path), [IMAGE], rtol=1e-5)
     assert open_image(path).grid.difference(open_image(tmp_path / "in.tif").grid) is None
     assert open_image(path).grid.transform
@@ -232,13 +233,17 @@ def test_an_unreadable_input_is_named_in_one_line(tmp_path, capsys, name):
     assert name in line
 
 
-@pytest.mark.parametrize("suffix", [".tif", ".zarr"])
-def test_paths_with_spaces_and_accents(tmp_path, monkeypatch, suffix):
+@pytest.mark.parametrize(
+    ("kind", "suffix"), [(".tif", ".tif"), (".zarr", ".zarr"), (".nc", ".tif")]
+)
+def test_paths_with_spaces_and_accents(tmp_path, monkeypatch, kind, suffix):
     (folder := tmp_path / "côte d'été [50%] #1").mkdir()
     monkeypatch.chdir(folder)
-    source, output = f"scène à 1{suffix}", f"arêtes & co{suffix}"
-    if suffix == ".tif":
+    source, output = f"scène à 1{kind}", f"arêtes & co{suffix}"
+    if kind == ".tif":
         write_tiff(source, IMAGE)
+    elif kind == ".nc":
+        xr.DataArray(IMAGE, name="vv").to_netcdf(source, format="NETCDF3_CLASSIC")
     else:
         zarr.create_array(folder / source, data=IMAGE)
     assert detect(source, output) == 0
@@ -255,7 +260,7 @@ def test_the_zarr_route_loads_neither_xarray_nor_gdal(tmp_path):
 
 def test_edge_maps_give_the_same_bytes_from_every_form(tmp_path):
     source, result = write_tiff(tmp_path / "in.tif", IMAGE), saredge.detect(IMAGE)
-    result.to_netcdf(tmp_path / "out.nc", engine="h5netcdf")
+    result.to_netcdf(tmp_path / "out.nc")
     assert detect(source, tmp_path / "out.zarr") == detect(source, tmp_path / "out.tif") == 0
     expected = zarr.open_group(tmp_path / "out.zarr", mode="r")
     decoded_zarr = xr.open_zarr(tmp_path / "out.zarr")

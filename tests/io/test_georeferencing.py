@@ -36,6 +36,11 @@ def points(gcps):
     return np.array([(p.row, p.col, p.x, p.y, p.z) for p in gcps]).reshape(-1, 5)
 
 
+def gdal_transform(file):
+    """GDAL gets a rotated Zarr grid as four control points."""
+    return from_gcps(file.gcps[0]) if file.gcps[0] else file.transform
+
+
 def gdal_name(output):
     return f'ZARR:"{output}":/edges' if output.suffix == ".zarr" else str(output)
 
@@ -46,9 +51,8 @@ def test_case_13_gdal_and_rioxarray_read_the_grid_back(tmp_path, name, suffix):
     grid, output = GRIDS[name], tmp_path / f"out{suffix}"
     assert detect(write_tiff(tmp_path / "in.tif", IMAGE, **grid), output) == 0
     with opened(gdal_name(output)) as file:
-        transform = from_gcps(file.gcps[0]) if file.transform.is_identity else file.transform
         assert (file.crs, file.nodata) == (CRS.from_user_input(grid["crs"]), 255)
-        assert transform.almost_equals(grid["transform"], 1e-6)
+        assert gdal_transform(file).almost_equals(grid["transform"], 1e-6)
         assert not file.transform.is_identity or (name, suffix) == ("rotated", ".zarr")
     array = rioxarray.open_rasterio(output) if suffix == ".tif" else xr.open_zarr(output)["edges"]
     assert_on_grid(array, grid)
@@ -97,9 +101,8 @@ def test_coordinates_as_other_tools_leave_them(tmp_path, kind):
             image[axis] = axis, image[axis].values / 1000, {"units": "km"}
         elif kind != "epsg":
             image[axis] = axis, image[axis].values.astype("f4"), {"units": degrees}
-    if kind != "km":
-        image = image.drop_vars("spatial_ref").drop_encoding()
-    image = image.assign_coords(epsg=32631) if kind == "epsg" else image
+    if kind == "epsg":
+        image = image.drop_vars("spatial_ref").drop_encoding().assign_coords(epsg=32631)
     image.to_dataset(name="vv").to_zarr(tmp_path / "in.zarr", consolidated=False)
     assert detect(tmp_path / "in.zarr", tmp_path / "out.zarr") == 0
     with opened(gdal_name(tmp_path / "out.zarr")) as file:
@@ -192,15 +195,28 @@ def test_a_cogs_overviews_keep_thin_lines_whole(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["out.tif"]
 
 
-def test_every_public_raster_runs_and_keeps_its_place(data, tmp_path):
+@pytest.mark.parametrize("suffix", [".zarr", ".tif"])
+def test_every_public_raster_runs_and_keeps_its_place(data, tmp_path, suffix):
     paths = [p for folder in ("sar", "formats") for p in sorted((data / folder).glob("*.*"))]
     small = [p for p in paths if p.suffix in (".tif", ".vrt") and not p.stem.endswith(LARGE)]
-    assert len(small) > 15
-    for path in small:
-        output = tmp_path / f"{path.stem}.tif"
-        assert detect(path, output, "--layers", "edges") == 0
-        with opened(str(path)) as source, opened(str(output)) as result:
-            assert (result.shape, result.transform) == (source.shape, source.transform), path
-            assert (result.crs, result.gcps[1]) == (source.crs, source.gcps[1]), path
-            assert np.allclose(points(result.gcps[0]), points(source.gcps[0])), path
-            assert result.rpcs == source.rpcs, path
+    variables = {"sar/covariance.nc": "C11", "formats/PLANET_SCOPE_3D.nc": "blue"}
+    inputs = [(path, str(path), ()) for path in small] + [
+        (data / name, f'NETCDF:"{data / name}":{variable}', ("--variable", variable))
+        for name, variable in variables.items()
+    ]
+    assert len(inputs) > 20
+    for path, name, flags in inputs:
+        output = tmp_path / f"{path.stem}{suffix}"
+        assert detect(path, output, "--layers", "edges", *flags) == 0
+        array = xr.open_zarr(output).edges if suffix == ".zarr" else rioxarray.open_rasterio(output)
+        with opened(name) as source, opened(gdal_name(output)) as result:
+            assert result.shape == source.shape, path
+            assert (result.gcps[1] or result.crs) == (source.gcps[1] or source.crs) == array.rio.crs
+            assert array.rio.transform().almost_equals(source.transform, 1e-6), path
+            assert np.allclose(points(array.rio.get_gcps() or ()), points(source.gcps[0])), path
+            if source.gcps[0]:
+                assert np.allclose(points(result.gcps[0]), points(source.gcps[0])), path
+            else:
+                assert gdal_transform(result).almost_equals(source.transform, 1e-6), path
+            assert result.rpcs == source.rpcs or suffix == ".zarr", path
+            assert io.open_edges(output).grid.rpcs == (source.rpcs and source.rpcs.to_dict())

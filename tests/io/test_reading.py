@@ -29,7 +29,7 @@ def write(folder, form, values, chunks=None):
     if form == "zarr":
         zarr.create_array(path, data=values, chunks=chunks or "auto", overwrite=True)
     elif form == "nc":
-        xr.DataArray(values, name="vv").to_netcdf(path, engine="h5netcdf")
+        xr.DataArray(values, name="vv").to_netcdf(path)
     else:
         write_tiff(folder / "in.tif", values, compress="deflate")
     if form == "vrt" and not path.exists():
@@ -76,6 +76,17 @@ def test_case_15_a_huge_chunk_is_not_held_in_memory(tmp_path):
     tracemalloc.stop()
     assert np.array_equal(window, WIDE[0, :, :600])
     assert peak < 4 * window.nbytes
+
+
+def test_memory_does_not_grow_with_the_number_of_dates(tmp_path):
+    dates, peaks = np.stack([step((320, 320), seed=seed) for seed in range(24)]), []
+    for count in (6, 6, 24):  # the first run also loads the kernels
+        path = write(tmp_path, "zarr", dates[:count], (1, 320, 320))
+        tracemalloc.start()
+        edges(path, workers=1)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] - peaks[1] < 2 * dates[0].nbytes
 
 
 @pytest.mark.parametrize("form", ["tif", "zarr", "nc"])

@@ -83,6 +83,11 @@ def test_filtered_scenes_keep_their_units():
     assert open_image(10 * np.log10(power) + 40).reading["units"] == ["db"]
 
 
+def test_an_empty_date_takes_the_units_of_the_others():
+    db = 10 * np.log10(step()) - 15
+    assert open_image([np.full_like(db, np.nan), db]).reading["units"] == ["db", "db"]
+
+
 def test_power_with_its_noise_subtracted_is_still_power():
     assert open_image((step() - 0.7) / 500).reading["units"] == ["intensity"]
 
@@ -115,7 +120,7 @@ def test_case_12_packed_db_reads_as_db(tmp_path, form):
     if form == "tif":
         write_tiff(path, packed, {"scales": [0.1]}, nodata=-9999)
     elif form == "nc":
-        stored.to_netcdf(path, engine="h5netcdf")
+        stored.to_netcdf(path)
     else:
         stored.to_zarr(path, zarr_format=int(form[-1]), consolidated=False)
     found = edges(path)

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Collection, Hashable, Mapping
-from importlib.util import find_spec
 from posixpath import join
 from typing import Any
 
@@ -38,10 +37,10 @@ def open_object(data: Any) -> Container:
 def open_netcdf(location: Location) -> Container:
     import xarray as xr
 
-    # xarray prefers netCDF4, which must be asked for complex numbers. h5netcdf gives them anyway.
-    options = {**_AS_STORED, "auto_complex": True} if find_spec("netCDF4") else _AS_STORED
     try:
-        groups = xr.open_groups(location.path, cache=False, **options)
+        groups = xr.open_groups(
+            location.path, engine="netcdf4", auto_complex=True, cache=False, **_AS_STORED
+        )
     except (OSError, ValueError) as error:
         raise InputError(f"cannot open {location} as NetCDF: {first_cause(error)}") from None
     container = _container(str(location), groups, location)

@@ -58,9 +58,10 @@ def read_grid(path: str, variables: Variables, group_attrs: Mapping[str, Any]) -
     names = (str(image.attrs.get("grid_mapping")).partition(":")[0], "spatial_ref", "crs")
     mapping = next(filter(None, (nearest(variables, group, name) for name in names)), None)
     attrs = {**group_attrs, **image.attrs, **(mapping.attrs if mapping else {})}
-    grid = Grid(shape, dims, rpcs=_parsed(attrs.get("rpcs")))
+    if (code := nearest(variables, group, "epsg")) and not code.dims:  # as stackstac keeps it
+        attrs["epsg"] = np.asarray(code.values[...]).item()
+    grid = Grid(shape, dims, _crs(attrs), rpcs=_parsed(attrs.get("rpcs")))
     grid = replace(grid, coords=_axis_coords(grid, variables, group))
-    grid = replace(grid, crs=_crs(attrs) or _crs(_implied_crs(grid, variables, group)))
     if gcps := _stated_points(attrs):
         return replace(grid, gcps=gcps)
     if transform := _transform(grid, attrs, variables, group):
@@ -98,14 +99,6 @@ def _crs(attrs: Mapping[str, Any]) -> str | None:
         return (CRS.from_user_input(text) if text else CRS.from_cf(dict(attrs))).to_wkt()
     except (CRSError, KeyError) as error:
         raise InputError(f"the image's CRS cannot be understood: {error}") from None
-
-
-def _implied_crs(grid: Grid, variables: Variables, group: str) -> dict[str, Any]:
-    """stackstac keeps a code among the coordinates. Bare degrees are taken as WGS 84."""
-    if (code := nearest(variables, group, "epsg")) and not code.dims:
-        return {"epsg": int(np.asarray(code.values[...]))}
-    units = [str(coord.attrs.get("units")) for coord in grid.coords.values()]
-    return {"epsg": 4326} if units == ["degrees_north", "degrees_east"] else {}
 
 
 def _transform(

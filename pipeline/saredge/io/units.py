@@ -97,6 +97,9 @@ def decide(planes: Sequence[Plane], looks: Sequence[Looks], given: str | None) -
     for plane, seen, units in zip(planes, looks, stated, strict=True):
         if units:
             _check(plane, seen, units)
+    # A band in which no sample was found is taken to be like the others.
+    sampled = next((seen for seen in looks if seen != Looks()), Looks())
+    looks = [sampled if seen == Looks() else seen for seen in looks]
     unknown = [seen for seen, units in zip(looks, stated, strict=True) if not units]
     found = [units or _inferred(seen, unknown) for seen, units in zip(looks, stated, strict=True)]
     if len({units.name == "linear" for units in found}) > 1:
