@@ -38,6 +38,10 @@ def test_speckle_with_a_long_tail_of_correlation_has_next_to_no_edges(correlatio
     assert edges_of(autoregressive(1, correlation)).mean() <= 0.001
 
 
+def test_speckle_drawn_out_along_a_diagonal_has_next_to_no_edges():
+    assert edges_of(ndimage.correlate(flat((768, 768), 1), np.eye(3))).mean() <= 0.001
+
+
 @pytest.mark.parametrize("settings", [{"context": False}, {"window": 5}, {"scale": 4}])
 def test_other_forms_are_quiet_on_speckle_too(settings):
     assert edges_of(flat((512, 512)), **settings).mean() <= 0.001

@@ -1,5 +1,6 @@
 """The correlation of a band's noise between neighbours, and the noise that a filter then leaves."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -54,6 +55,17 @@ def measure_axes(windows: Sequence[Floats]) -> tuple[Axis, Axis]:
     down = np.array([_blocks(some, lag, 1) for lag in _LAGS])
     across = np.array([_blocks(some, 1, lag) for lag in _LAGS])
     return _fit(down), _fit(across)
+
+
+def measure_skew(windows: Sequence[Floats]) -> float:
+    """How much more often neighbours are alike on one diagonal than on the other: 0 to 1."""
+    lean = pairs = 0
+    for x in (window[: len(window) // 2 * 2] for window in windows):
+        upper, lower = x[::8], x[1::8]
+        excess = np.abs(upper[:, :-1] - lower[:, 1:]) - np.abs(upper[:, 1:] - lower[:, :-1])
+        more, less = int(np.count_nonzero(excess > 0)), int(np.count_nonzero(excess < 0))
+        lean, pairs = lean + more - less, pairs + int(np.count_nonzero(excess == excess))
+    return max(abs(lean) - 2 * math.sqrt(pairs), 0) / max(pairs, 1)
 
 
 def measure_independence(windows: Iterable[Floats]) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from saredge.detectors.noise import Axis, measure_axes, median
+from saredge.detectors.noise import Axis, measure_axes, measure_skew, median
 from saredge.geometry import Box, Shape
 from saredge.sampling import Samples
 from saredge_kernels import filters
@@ -27,6 +27,9 @@ _TEXTURE = 1 / 20
 _DOUBT = 0.04
 """Coarse grain leaves few samples to measure it by. Without this margin for each pixel of its
 width, speckle with a correlation of 0.8 gave up to four times the false edges."""
+_SKEW = 4.5
+"""Speckle drawn out along a slant, as geocoding leaves it, is up to 3 times as strong under a
+window as its axes imply. The excess rose at about this rate with the skew."""
 _EDGE_SLOPE = 12
 """A pixel whose squared slope is this many times the noise's counts half in the noise level."""
 _LEAST_LEVEL = 0.02
@@ -44,6 +47,7 @@ class Surface:
     """A power of two that brings the band near 1, so that brightness cannot change rounding."""
     down: Axis = WHITE
     across: Axis = WHITE
+    skew: float = 0.0
     variance: float = 1.0
     """Of the noise in one of the image's own pixels, over the scene: 1/looks for speckle."""
     ground: float = _TEXTURE
@@ -74,6 +78,11 @@ class Surface:
     def grain(self) -> float:
         """How many of the image's pixels make one independent sample of the noise."""
         return self.down.total * self.across.total * self.step**2
+
+    @property
+    def margin(self) -> float:
+        """The factor on the noise's variance for what the two axes' correlations miss."""
+        return (1 + _DOUBT * (math.sqrt(self.grain) - 1)) * (1 + _SKEW * self.skew)
 
     @property
     def texture(self) -> float:
@@ -149,7 +158,7 @@ class Patch:
         """The variance of noise and texture round each block, over that of the scene's noise."""
         blocks = self.variances() / np.float32(self.surface.variance)
         levels = pool(blocks, 1.0) if self.surface.local else np.ones_like(blocks)
-        levels *= np.float32(1 + _DOUBT * (math.sqrt(self.surface.grain) - 1))
+        levels *= np.float32(self.surface.margin)
         return np.maximum(levels + np.float32(self.surface.texture), np.float32(_LEAST_LEVEL))
 
     def trust(self, taps: Floats) -> Floats:
@@ -198,7 +207,7 @@ def _measure(surface: Surface, windows: Sequence[Floats], looks: float | None) -
     down, across = measure_axes(scaled)
     if surface.step == 2:
         down, across = down.halved(), across.halved()
-    surface = replace(surface, gain=gain, down=down, across=across)
+    surface = replace(surface, gain=gain, down=down, across=across, skew=measure_skew(scaled))
     if looks is not None and not surface.linear:
         return replace(surface, variance=1 / looks, local=False)
     least = 1e-4
