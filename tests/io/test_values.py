@@ -86,6 +86,7 @@ def test_filtered_scenes_keep_their_units():
 def test_an_empty_date_takes_the_units_of_the_others():
     db = 10 * np.log10(step()) - 15
     assert open_image([np.full_like(db, np.nan), db]).reading["units"] == ["db", "db"]
+    assert "no valid pixel was sampled" in open_image(np.full_like(db, np.nan)).notes[0]
 
 
 def test_power_with_its_noise_subtracted_is_still_power():

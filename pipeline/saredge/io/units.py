@@ -140,6 +140,8 @@ def _check(plane: Plane, seen: Looks, units: Units) -> None:
 
 
 def _inferred(seen: Looks, everyone: Sequence[Looks]) -> Units:
+    if seen == Looks():
+        return Units("intensity", "the default (no valid pixel was sampled)")
     if any(other.signed and not other.decibels for other in everyone):
         return Units("linear", "the values (signed, and unlike dB)")
     if seen.decibels and any(other.negative for other in everyone):
