@@ -1,12 +1,13 @@
 """How well the score stands in for F, and how well --tune chooses with it.
 
-    python -m benchmarks.tuning [DATA] [--set method=ratio ...]
+    python -m benchmarks.tuning [DATA] [--quick] [--set method=ratio ...]
 
 Without DATA it runs on simulated scenes.
 """
 
 import time
 from argparse import ArgumentParser
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -27,8 +28,9 @@ def score(edges, image):
     return saredge.evaluate(edges, image, units="intensity", workers=1).score
 
 
-def detect(image, **settings):
-    return saredge.detect(image, units="intensity", workers=1, **settings)
+def edges_of(image, **settings):
+    result = saredge.detect(image, units="intensity", layers="edges", workers=1, **settings)
+    return result.edges.values == 1
 
 
 def spoiled(scenes):
@@ -39,100 +41,122 @@ def spoiled(scenes):
         "empty": np.zeros_like,
         "scattered": lambda truth: rng.random(truth.shape) < truth.mean(),
         "thickened": ndimage.binary_dilation,
-        "moved 2": lambda truth: np.roll(truth, (2, 2), (0, 1)),
-        "moved 3 across": lambda truth: np.roll(truth, 3, 1),
+        "moved 2, 2": lambda truth: np.roll(truth, (2, 2), (0, 1)),
+        "moved 0, 3": lambda truth: np.roll(truth, 3, 1),
     }
     return {way: np.mean([score(f(t), image) for image, t in scenes]) for way, f in ways.items()}
 
 
+def by_sensitivity(image, values=SENSITIVITIES[::2], **settings):
+    return (edges_of(image, **settings, sensitivity=value) for value in values)
+
+
+def by_strength(image, **settings):
+    strength = saredge.detect(image, units="intensity", workers=1, **settings).strength.values
+    return (strength >= level for level in np.linspace(0.05, 0.95, 19))
+
+
+def by_canny(image):
+    levels = np.linspace(0.3, 0.98, 15)
+    return (canny(np.log(image), 3, q * q, q, use_quantiles=True) for q in levels)
+
+
+def correlation(sweep, scenes):
+    """Spearman's correlation, along a sweep, of the scenes' mean score with their F."""
+    images, truths = zip(*scenes, strict=True)
+    points = [
+        (np.mean([*map(score, maps, images)]), sum(map(match, maps, truths), Matches()).f)
+        for maps in zip(*map(sweep, images), strict=True)
+    ]
+    return spearmanr(points)[0]
+
+
 def agreement(scenes, settings):
-    """Spearman's correlation of score and F along three sweeps: the worst scene's."""
-
-    def by_sensitivity(image):
-        return (detect(image, **settings, sensitivity=s).edges.values for s in SENSITIVITIES)
-
-    def by_strength(image):
-        strength = detect(image, **settings).strength.values
-        return (strength >= level for level in np.linspace(0.2, 0.9, 15))
-
-    def by_canny(image):
-        levels = np.linspace(0.3, 0.98, 15)
-        return (canny(np.log(image), 3, q * q, q, use_quantiles=True) for q in levels)
-
-    def correlation(maps, image, truth):
-        return spearmanr([(score(found, image), match(found, truth).f) for found in maps])[0]
-
-    sweeps = {"sensitivity": by_sensitivity, "strength": by_strength, "Canny": by_canny}
-    return {
-        name: min(correlation(sweep(image), image, truth) for image, truth in scenes)
-        for name, sweep in sweeps.items()
+    sweeps = {
+        "sensitivity 1/16 to 16": partial(by_sensitivity, **settings),
+        "1/4 to 4": partial(by_sensitivity, values=SENSITIVITIES[8:25:2], **settings),
+        "strength": partial(by_strength, **settings),
+        "Canny's thresholds": by_canny,
     }
+    return {name: correlation(sweep, scenes) for name, sweep in sweeps.items()}
 
 
-def choices(scenes, settings):
+def choices(scenes, settings, stride):
     """F by default, tuned, and with each scene's best candidate."""
 
     def counts(image, truth, **more):
-        return match(detect(image, **settings, **more).edges.values, truth)
+        return match(edges_of(image, **settings, **more), truth)
 
     def best(image, truth):
-        grid = product(SENSITIVITIES, SCALES)
+        grid = product(SENSITIVITIES[::stride], SCALES)
         tried = (counts(image, truth, sensitivity=s, scale=scale) for s, scale in grid)
         return max(tried, key=lambda matches: matches.f)
 
-    ways = {"default": counts, "tuned": lambda *pair: counts(*pair, tune=True), "best": best}
+    ways = {"default": counts, "tuned": partial(counts, tune=True), "best": best}
     return {name: sum((way(*pair) for pair in scenes), Matches()).f for name, way in ways.items()}
 
 
 def false_alarms(settings):
-    """The percentage of pure speckle that is marked, at worst."""
-    rows = {}
-    for looks, correlation in product((1, 4), (0.0, 0.6)):
-        images = (speckle((512, 512), looks, (correlation,) * 2, seed) for seed in range(3))
-        marked = max((detect(i, **settings, tune=True).edges.values == 1).mean() for i in images)
-        rows[f"{looks}-look, correlation {correlation}"] = {"% marked": 100 * marked}
-    return rows
+    """The percentage of pure speckle that is marked: the worst of three scenes."""
+
+    def marked(looks, rho):
+        images = (speckle((side, side), looks, (rho, rho), side) for side in (128, 300, 512))
+        return 100 * max(edges_of(image, **settings, tune=True).mean() for image in images)
+
+    return {
+        f"{looks}-look": {f"correlation {rho}": marked(looks, rho) for rho in (0, 0.5, 0.85)}
+        for looks in (1, 4, 30)
+    }
 
 
 def cost(settings):
-    """CPU seconds to tune on a scene repeated to ever larger mosaics."""
+    """What it takes to tune on a scene repeated to ever larger mosaics."""
     image, rows = fields((1024, 1024), rng=0).image, {}
     chosen = saredge.Settings(**settings, tune=True, units="intensity")
     for side in 1024, 16_384, 204_800:
-        scene = io.open_image(_Repeated(image, (side, side)), chosen).scene
+        mosaic = Repeated(image, (side, side))
+        scene = io.open_image(mosaic, chosen).scene
         start = time.process_time()
         calibrate(scene, chosen)
-        rows[f"{side:,}²"] = {"seconds": time.process_time() - start}
+        seconds = time.process_time() - start
+        rows[f"{side:,}²"] = {"CPU seconds": seconds, "Mpx read": mosaic.read / 1e6}
     return rows
 
 
-class _Repeated:
-    """An image repeated to any shape, in no memory."""
+class Repeated:
+    """An image repeated to any shape, in no memory. It counts the pixels that are read."""
 
     ndim = 2
 
     def __init__(self, image, shape):
-        self.image, self.shape, self.dtype = image, shape, image.dtype
+        self.image, self.shape, self.dtype, self.read = image, shape, image.dtype, 0
 
     def __getitem__(self, window):
         axes = zip(window, self.shape, self.image.shape, strict=True)
-        return self.image[np.ix_(*(np.arange(*part.indices(n)) % m for part, n, m in axes))]
+        pixels = self.image[np.ix_(*(np.arange(*part.indices(n)) % m for part, n, m in axes))]
+        self.read += pixels.size
+        return pixels
 
 
 def main():
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", help="the folder of public rasters")
+    parser.add_argument("--quick", action="store_true", help="one scene a set, and a coarser grid")
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
     sets = load(arguments.data) if arguments.data else simulated()
     settings = dict(pair.split("=") for pair in arguments.set)
-    print_table("score", {name: spoiled(scenes) for name, scenes in sets.items()})
-    for title, measure in ("rank correlation", agreement), ("F", choices):
-        rows = {name: measure(scenes, settings) for name, scenes in sets.items()}
+    measures = {
+        "score": spoiled,
+        "rank correlation": partial(agreement, settings=settings),
+        "F": partial(choices, settings=settings, stride=4 if arguments.quick else 1),
+    }
+    for title, measure in measures.items():
+        rows = {name: measure(each[:1] if arguments.quick else each) for name, each in sets.items()}
         keys = next(iter(rows.values()))
         rows["mean"] = {key: np.mean([row[key] for row in rows.values()]) for key in keys}
         print_table(title, rows)
-    print_table("pure speckle", false_alarms(settings))
+    print_table("% of speckle marked", false_alarms(settings))
     print_table("mosaic", cost(settings), 2)
 
 

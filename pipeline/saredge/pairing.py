@@ -1,11 +1,41 @@
-"""Finds the image that goes with an edge map."""
+"""Opens an edge map to be read by windows, and finds the image that goes with it."""
 
+from collections.abc import Collection
+from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 from saredge import io
 from saredge.errors import InputError
 from saredge.locations import Location
+from saredge.scheduling import machine
 from saredge.settings.inputs import InputSettings
+from saredge.summary import size_text
+
+
+def open_map(source: Any, layers: Collection[str] = ("edges",)) -> io.EdgeMap:
+    """`io.open_edges`, for a job that reads these layers a window at a time."""
+    edge_map = io.open_edges(_computed(source, layers) if _is_pending(source) else source)
+    return replace(edge_map, paths=(*(file_names(source) or ()), *edge_map.paths))
+
+
+def _is_pending(source: Any) -> bool:
+    graph = source.__dask_graph__() if hasattr(source, "__dask_graph__") else None
+    return any(str(name).startswith("saredge-tile") for name in getattr(graph, "layers", ()))
+
+
+def _computed(source: Any, layers: Collection[str]) -> Any:
+    """Each window of a lazy detection depends on the whole image, so it is run once, here."""
+    from dask.base import get_scheduler
+
+    if hasattr(source, "data_vars"):
+        source = source[[name for name in layers if name in source]]
+    if get_scheduler() is None and source.nbytes > machine.memory():
+        raise InputError(
+            f"the lazy edges need {size_text(source.nbytes)} of memory: "
+            "write them first, with to_zarr or 'saredge detect'"
+        )
+    return source.persist()
 
 
 def image_of(
@@ -18,7 +48,7 @@ def image_of(
     given = settings.model_dump(include=set(InputSettings.model_fields), exclude_unset=True)
     recorded = edge_map.attrs.get("inputs")
     if image is not None:
-        reading = _reading(edge_map, given) if _names(image) == recorded else settings
+        reading = _reading(edge_map, given) if file_names(image) == recorded else settings
         return _aligned(edge_map, image, reading), "image: as given"
     if not recorded:
         return None, "no image"
@@ -34,9 +64,10 @@ def image_of(
     return opened, f"image: {', '.join(recorded)}"
 
 
-def _names(image: Any) -> list[str] | None:
-    items = image if isinstance(image, list | tuple) else [image]
-    named = all(isinstance(item, str) or hasattr(item, "__fspath__") for item in items)
+def file_names(source: Any) -> list[str] | None:
+    """The paths or URLs by which an input was given, or None for an array."""
+    items = source if isinstance(source, list | tuple) else [source]
+    named = all(isinstance(item, str | PathLike) for item in items)
     return [str(Location.parse(item)) for item in items] if named else None
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -15,7 +15,6 @@ from saredge.geometry import Box
 from saredge.sampling import Samples, enough, windows
 from saredge.scene import Scene, Tile
 from saredge.settings import Settings
-from saredge_kernels.arrays import Floats
 from saredge_kernels.codes import NODATA
 
 SENSITIVITIES = tuple(round(2 ** (k / 4), 3) for k in range(-16, 17))
@@ -45,7 +44,7 @@ class Outcome(NamedTuple):
 
 
 def tune(settings: Settings, scene: Scene) -> Detector:
-    """The method with the best sensitivity and scale. One that is off its default stays as it is."""
+    """The method with the best sensitivity and scale. One that is off its default stays."""
     trials = Trials(settings, scene)
     start = Choice(settings.sensitivity, settings.scale)
     free = SENSITIVITIES if start.sensitivity == 1 else (start.sensitivity,)
@@ -92,23 +91,11 @@ class _Window(NamedTuple):
     census: Counter[str]
 
 
-@dataclass(frozen=True)
-class _HeldSamples(Samples):
-    """Samples that are read once for all candidates."""
-
-    held: dict[int, list[Floats]] = field(default_factory=dict)
-
-    def of_band(self, index: int) -> list[Floats]:
-        if index not in self.held:
-            self.held[index] = super().of_band(index)
-        return self.held[index]
-
-
 class Trials:
     """Scores candidates on the scene's sample windows, each once."""
 
     def __init__(self, settings: Settings, scene: Scene) -> None:
-        self._settings, self._samples = settings, _HeldSamples(scene)
+        self._settings, self._samples = settings, Samples(scene)
         self._windows = list(_read_windows(scene, Reference.measure(self._samples)))
         self._census = sum((window.census for window in self._windows), Counter[str]())
         self._outcomes: dict[Choice, Outcome] = {}

@@ -7,8 +7,6 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
 from saredge import io
 from saredge.errors import InputError
 from saredge.evaluation import quality as quality_map
@@ -17,7 +15,7 @@ from saredge.evaluation.measures import Evaluator
 from saredge.evaluation.reference import Reference
 from saredge.evaluation.report import Evaluation, with_truth, without_truth
 from saredge.geometry import Box, Tiling
-from saredge.pairing import image_of
+from saredge.pairing import file_names, image_of, open_map
 from saredge.sampling import Samples
 from saredge.scene import Pixels
 from saredge.scheduling.cluster import Pool, open_pool
@@ -45,26 +43,28 @@ def evaluate(
         settings: any flag of `saredge evaluate`, as in `window=7` or `units="db"`.
     """
     call = EvaluateCall.parse(settings)
-    edge_map = io.open_edges(edges)
+    edge_map = open_map(edges, ("edges", "direction"))
     opened, note = image_of(edge_map, image, call)
     true_map = None if truth is None else _open_truth(truth, edge_map)
     paths = [path for part in (edge_map, opened, true_map) if part for path in part.paths]
     wanted = quality_map.names(opened is not None)
     with _sink(quality, wanted, edge_map.grid, call.tile, paths) as layers:
         evaluator = _evaluator(edge_map, opened, call)
-        with open_pool(_where(call, evaluator)) as pool:
+        with open_pool(_where(call, edges, image, truth)) as pool:
             measures = without_truth(_sum_tiles(evaluator, layers, pool), opened is not None)
             if true_map is not None:
                 pair = evaluator.layers["edges"], _readable(true_map.layers["edges"])
                 comparison = Comparison(*pair, edge_map.shape, call.tolerance, call.border)
                 measures |= with_truth(_total(pool.map(comparison.count, comparison.blocks)))
-    notes = (note, *opened.notes) if opened else (f"{note}: give --image for score and location",)
+    notes = [note, *opened.notes] if opened else [f"{note}: give --image for score and location"]
+    if 2 * measures["edge_pixels"] > measures["valid_pixels"]:
+        notes.append("most pixels are not 0, and so count as edges: is this an edge map?")
     held = quality_map.dataset(layers, edge_map.grid) if quality is True else None
-    return Evaluation(**measures, notes=notes, quality=held)
+    return Evaluation(**measures, notes=tuple(notes), quality=held)
 
 
 def _open_truth(truth: Any, edge_map: io.EdgeMap) -> io.EdgeMap:
-    true_map = io.open_edges(truth)
+    true_map = open_map(truth)
     if difference := edge_map.grid.difference(true_map.grid):
         raise InputError(f"the edges and the truth lie on different grids: {difference}")
     return true_map
@@ -80,10 +80,16 @@ def _readable(pixels: Pixels) -> Pixels:
     return Computed(pixels) if hasattr(pixels, "dask") else pixels
 
 
-def _where(call: EvaluateCall, evaluator: Evaluator) -> EvaluateCall:
+def _where(call: EvaluateCall, *sources: Any) -> EvaluateCall:
     """Pixels that are here stay here, unless a scheduler is named."""
-    held = isinstance(evaluator.layers["edges"], np.ndarray) and call.scheduler is None
-    return call.model_copy(update={"scheduler": "threads"}) if held else call
+    if call.scheduler is None and any(map(_is_here, sources)):
+        return call.model_copy(update={"scheduler": "threads"})
+    return call
+
+
+def _is_here(source: Any) -> bool:
+    lazy = hasattr(source, "__dask_graph__") and source.__dask_graph__() is not None
+    return not (source is None or lazy or file_names(source))
 
 
 def _sink(

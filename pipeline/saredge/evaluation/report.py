@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
+from saredge.errors import InputError
 from saredge.evaluation import belief
 from saredge.evaluation.truth import Matches
 
@@ -85,6 +86,11 @@ def with_truth(totals: Counter[str]) -> dict[str, Any]:
     """The measures against the truth, from the blocks' sums."""
     matches = Matches(totals["matched"], totals["thin_found"], totals["thin_true"])
     found, true, both = totals["found"], totals["true"], totals["both"]
+    if 2 * true > totals["valid"]:
+        raise InputError(
+            f"{true / totals['valid']:.0%} of the truth is not 0: "
+            "it must be a mask of edges on 0, not of regions"
+        )
     return {
         "f": matches.f,
         "precision": matches.precision,
