@@ -3,10 +3,12 @@
 import json
 import sys
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from saredge import io
 from saredge.calibration import calibrate
@@ -24,14 +26,16 @@ from saredge.scheduling.work import Work
 from saredge.settings import Settings
 from saredge.store import provenance
 from saredge.summary import size_text
+from saredge_kernels.arrays import Bytes
 from saredge_kernels.codes import NODATA
 
 
-def detect(image: Any, **settings: Any) -> xr.Dataset:
+def detect(image: Any, *, mask_and_scale: bool = True, **settings: Any) -> xr.Dataset:
     """Find the edges of a SAR image.
 
     Args:
         image: a NumPy, Dask or xarray object, a path or URL, or a list of aligned ones.
+        mask_and_scale: as in xarray. False leaves every layer as bytes, which store faster.
         settings: any flag of `saredge detect`, as in `method="relaxation"` or `units="db"`.
 
     Returns:
@@ -50,7 +54,10 @@ def detect(image: Any, **settings: Any) -> xr.Dataset:
     route = _lazy if opened.lazy and chosen.scheduler is None else _eager
     layers = route(readable(opened.scene), detector, chosen)
     record = provenance.calibrated(provenance.request(opened, chosen), detector)
-    return _dataset(layers, opened.grid, record)
+    grid = opened.grid
+    variables = {name: _variable(name, layers[name], grid, mask_and_scale) for name in layers}
+    # As text, the record survives every format that xarray writes.
+    return io.georeference(xr.Dataset(variables, attrs={"saredge": json.dumps(record)}), grid)
 
 
 def _lazy(scene: Scene, detector: Detector, settings: Settings) -> dict[str, Any]:
@@ -114,12 +121,21 @@ def _refuse_oversize(scene: Scene, settings: Settings) -> None:
         )
 
 
-def _dataset(layers: dict[str, Any], grid: io.Grid, record: provenance.Record) -> xr.Dataset:
-    variables = {name: _variable(name, values, grid) for name, values in layers.items()}
-    # As text, the record survives every format that xarray writes.
-    return io.georeference(xr.Dataset(variables, attrs={"saredge": json.dumps(record)}), grid)
+def _variable(name: str, values: Any, grid: io.Grid, unpack: bool) -> xr.Variable:
+    attrs = LAYERS[name].attrs | {"_FillValue": np.uint8(NODATA)}
+    if not (unpack and LAYERS[name].units):
+        return xr.Variable(grid.dims, values, attrs)
+    if isinstance(values, np.ndarray):  # xarray unpacks it when it is read
+        return xr.conventions.decode_cf_variable(name, xr.Variable(grid.dims, values, attrs))
+    codes = xr.Variable("code", np.arange(256, dtype=np.uint8), attrs)
+    table = xr.conventions.decode_cf_variable(name, codes)
+    unpacked = values.map_blocks(partial(_look_up, table.values), dtype=table.dtype)
+    return xr.Variable(grid.dims, unpacked, table.attrs, table.encoding)
 
 
-def _variable(name: str, values: Any, grid: io.Grid) -> xr.Variable:
-    packed = xr.Variable(grid.dims, values, LAYERS[name].attrs | {"_FillValue": np.uint8(NODATA)})
-    return xr.conventions.decode_cf_variable(name, packed) if LAYERS[name].units else packed
+def _look_up(table: NDArray[np.float64], codes: Bytes) -> NDArray[np.float64]:
+    """A few rows at a time, since NumPy widens the codes to 64 bits first."""
+    values = np.empty(codes.shape, table.dtype)
+    for top in range(0, len(codes), 32):
+        table.take(codes[top : top + 32], out=values[top : top + 32], mode="clip")
+    return values

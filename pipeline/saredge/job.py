@@ -4,7 +4,7 @@ import errno
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +26,9 @@ from saredge.store.provenance import Record
 from saredge.store.workspace import Counts, Workspace
 from saredge.summary import Summary
 
+_REQUEST = ("format", "settings", "identity", "zarr_format")
+"""The parts of a record in which a rerun must agree."""
+
 
 def run_detection(
     inputs: Any,
@@ -40,10 +43,8 @@ def run_detection(
     image = io.open_image(inputs, settings)
     target.refuse_harm(image.paths)
     job = _Job(image, target, settings, progress)
-    if pool is not None:
-        summary = job.skip() or job.run(pool)
-    elif not (summary := job.skip()):  # type: ignore[assignment]
-        with open_pool(settings) as opened:
+    if (summary := job.skip()) is None:
+        with nullcontext(pool) if pool else open_pool(settings) as opened:
             summary = job.run(opened)
     return replace(summary, seconds=time.perf_counter() - start)
 
@@ -58,10 +59,10 @@ class _Job:
     def skip(self) -> Summary | None:
         """The summary, if the output is what was asked for and needs no tidying."""
         self._resumable(self.request)
-        return None if self.output.yard.exists() else self._found()
+        found = self._found()
+        return None if self.output.yard.exists() and not self.settings.dry_run else found
 
     def run(self, pool: Pool) -> Summary:
-        self._finished()
         # The edges are counted for the summary, whether or not they are stored.
         layers = tuple(dict.fromkeys([*self.settings.layers, "edges"]))
         detector = calibrate(self.image.scene, self.settings.model_copy(update={"layers": layers}))
@@ -75,7 +76,7 @@ class _Job:
         chosen, resumes = planned()
         if self.settings.dry_run:
             done = len(workspace.recorded(self.output.group)) if resumes else 0
-            return self._found() or self._described(chosen, "planned", done)
+            return replace(self._described(chosen, done), state="planned")
         with _naming_causes(self.output), lock(self.output.yard, self.output.location) as claim:
             self.output.recover()
             return self._found() or self._write(record, *planned(), pool, claim)
@@ -93,32 +94,36 @@ class _Job:
         with self.progress(len(tiling), len(done)) as advance:
             repaired = driver.run(chosen.work, ledger, pool, done, advance)
         counts = _total(ledger, tiling, pool)
+        self._refuse_mixture(ledger)
         self.output.publish(ledger, self.image.grid, counts)
-        summary = self._described(chosen, "done", len(done))
-        return replace(summary, repaired=repaired, edges=counts.edges, nodata=counts.nodata)
+        return replace(
+            self._described(chosen, len(done)),
+            repaired=repaired,
+            edges=counts.edges,
+            nodata=counts.nodata,
+        )
+
+    def _refuse_mixture(self, ledger: Workspace) -> None:
+        now = {"identity": replace(self.image).identity}
+        if change := provenance.difference(self.request, now, "identity"):
+            ledger.abandon()
+            raise RunError(f"{change}, during the run: run again when it is no longer written to")
 
     def _found(self) -> Summary | None:
-        record = self._finished()
-        return record and replace(self.summary, state="skipped", **record["pixels"])  # type: ignore[return-value]
-
-    def _finished(self) -> Record | None:
-        """The record of a finished output that answers the request. Any other is refused."""
-        record = None if self.settings.overwrite else self.output.finished()
-        parts = [
-            "settings",
-            "identity",
-            *(["zarr_format"] if "zarr_format" in (record or ()) else []),
-        ]
-        if record and (change := provenance.difference(record, self.request, *parts)):
+        """The summary of a finished output that answers the request. Any other is refused."""
+        if self.settings.overwrite or not (record := self.output.finished()):
+            return None
+        parts = (part for part in _REQUEST if part in record)
+        if change := provenance.difference(record, self.request, *parts):
             raise self._refusal("holds another result", change)
-        return record
+        return replace(self.summary, state="skipped", **record["pixels"])
 
     def _resumable(self, wanted: Record) -> Record | None:
         """The record of an unfinished run of the same request. Any other is refused."""
         if self.output.finished() and not self.settings.overwrite:
             return None
         record = self.output.unfinished()
-        parts = ("settings", "identity", "zarr_format", "version", "calibration")
+        parts = (*_REQUEST, "version", "calibration")
         changes = (provenance.difference(record or wanted, wanted, p) for p in parts if p in wanted)
         change = next(filter(None, changes), "")
         if change and not self.settings.overwrite:
@@ -131,10 +136,10 @@ class _Job:
             "add --overwrite to replace it, or name another output"
         )
 
-    def _described(self, chosen: Plan, state: Any, resumed: int) -> Summary:
+    def _described(self, chosen: Plan, resumed: int) -> Summary:
         return replace(
             self.summary,
-            state=state,
+            tuning=chosen.work.detector.calibration.get("tuning"),
             tile=chosen.work.tiling.tile,
             tiles=len(chosen.work.tiling),
             halo=chosen.work.halo,
@@ -151,7 +156,7 @@ def _intact(ledger: Workspace, pool: Pool) -> set[tuple[int, int]]:
 
 
 def _total(ledger: Workspace, tiling: Tiling, pool: Pool) -> Counts:
-    edges, nodata = zip(*pool.map(ledger.strip_counts, range(tiling.strips)), strict=True)
+    edges, nodata = zip(*pool.map(ledger.close_strip, range(tiling.strips)), strict=True)
     return Counts(sum(edges), sum(nodata))
 
 

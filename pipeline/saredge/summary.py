@@ -1,12 +1,13 @@
 """What a detection reports when it ends."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
 class Summary:
-    """A run that is `done`, was `skipped` because its output was complete, or was only `planned`."""
+    """A run that is `done`, was `skipped` as its output was complete, or was only `planned`."""
 
     output: str
     state: Literal["done", "skipped", "planned"]
@@ -26,6 +27,7 @@ class Summary:
     """Bytes that one thread needs."""
     available: int = 0
     seconds: float = 0.0
+    tuning: Mapping[str, Any] | None = None
 
     def __str__(self) -> str:
         if self.state == "skipped":
@@ -35,7 +37,15 @@ class Summary:
         if self.resumed:
             tiles += f", {self.resumed} done by an earlier run"
         lines = self._plan(tiles) if self.state == "planned" else self._result(tiles)
-        return "\n  ".join([head, *self.notes, *lines])
+        return "\n  ".join([head, *self.notes, *self._tuned(), *lines])
+
+    def _tuned(self) -> list[str]:
+        if not (found := self.tuning):
+            return []
+        names = (name for name in ("sensitivity", "scale") if found[name] is not None)
+        flags = " ".join(f"--{name} {found[name]:g}" for name in names)
+        scores = f"score {found['score']:.2f}; {found['default_score']:.2f} by default"
+        return [f"tuned: {flags} ({scores})"]
 
     def _plan(self, tiles: str) -> list[str]:
         return [
@@ -47,9 +57,10 @@ class Summary:
 
     def _result(self, tiles: str) -> list[str]:
         pixels = self.shape[0] * self.shape[1]
+        valid = max(pixels - self.nodata, 1)
         return [
             f"masked as nodata: {self.nodata} pixels ({self.nodata / pixels:.1%})",
-            f"edges: {self.edges} pixels ({self.edges / max(pixels - self.nodata, 1):.2%} of valid)",
+            f"edges: {self.edges} pixels ({self.edges / valid:.2%} of valid)",
             f"{tiles}, {self.repaired} repaired",
             f"time: {self.seconds:.1f} s on {self.threads} thread{'s' * (self.threads != 1)}",
         ]

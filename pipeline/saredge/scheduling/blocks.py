@@ -1,6 +1,6 @@
 """Tiles grouped into the blocks of `map_overlap`, and blocks into the patches of one graph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
 from math import isqrt
@@ -70,18 +70,22 @@ class Blocks:
             columns=tuple(sorted({outer.left, *self.columns, outer.right})),
         )
 
-    def patches(self, size: int, threads: int) -> Iterator["Blocks"]:
-        """Rectangles of about `size` blocks, in reading order.
+    def patches(self, size: Callable[[int], int], tallest: int) -> Iterator["Blocks"]:
+        """Rectangles in reading order, of about `size(n)` blocks when n blocks are left.
 
-        A cross-section of a patch waits in memory, so patches are flat. The chunks under their
-        margins are decoded twice, so they are no flatter than the threads need.
+        The chunks under a patch's margin are decoded twice, so patches are square. But a
+        cross-section waits in memory, so only those of the image's whole width exceed `tallest`.
         """
-        rows, columns = self.shape
-        height = min(rows, max(isqrt(2 * threads), 2, size // columns))
-        width = -(-size // height)
-        for row, column in product(range(0, rows, height), range(0, columns, width)):
-            yield replace(
-                self,
-                rows=self.rows[row : row + height + 1],
-                columns=self.columns[column : column + width + 1],
-            )
+        (rows, columns), row = self.shape, 0
+        while row < rows:
+            wanted, column = size((rows - row) * columns), 0
+            height = min(rows - row, max(min(isqrt(wanted), tallest), wanted // columns))
+            while column < columns:
+                width = -(-size((rows - row) * columns - height * column) // height)
+                yield replace(
+                    self,
+                    rows=self.rows[row : row + height + 1],
+                    columns=self.columns[column : column + width + 1],
+                )
+                column += width
+            row += height

@@ -1,7 +1,6 @@
 """Runs a detection into a ledger: tiles, then chains, then the rewriting of repaired tiles.
 
-The graphs cover a patch of tiles or a band of strips at a time, so that neither their size nor
-the pixels in flight grow with the mosaic.
+The chains' graphs cover a band of strips at a time, so that they do not grow with the mosaic.
 """
 
 from collections.abc import Collection
@@ -11,17 +10,14 @@ from typing import Any
 from uuid import uuid4
 
 from saredge.detectors.base import SWEEPS, Sweep
-from saredge.geometry import Box
+from saredge.errors import RunError
 from saredge.progress import Advance
 from saredge.scheduling import chains
-from saredge.scheduling.blocks import Blocks
+from saredge.scheduling.first_pass import first_pass
 from saredge.scheduling.ledger import Ledger
 from saredge.scheduling.pool import Pool
-from saredge.scheduling.sources import in_memory
 from saredge.scheduling.work import Given, Outcome, Place, Work
 
-PATCH = 16
-"""Blocks in one graph, for each thread. Threads idle for half a block at the end of a graph."""
 BAND = 128
 """Tiles whose seams are in memory at once, for each thread."""
 
@@ -33,7 +29,7 @@ def run(
 
     `advance` is told how many more tiles have had their first pass.
     """
-    _run_tiles(work, ledger, pool, done, advance)
+    first_pass(work, ledger, pool, done, advance)
     if not work.chained:
         return 0
     guarded = _Guarded(work.scene, work.detector, work.tiling, ledger)
@@ -52,33 +48,6 @@ class _Guarded(Work):
     def run(self, place: Place, given: Given | None = None) -> Outcome:
         self.ledger.check()
         return super().run(place, given)
-
-
-def _run_tiles(
-    work: Work, ledger: Ledger, pool: Pool, done: Collection[Place], advance: Advance
-) -> None:
-    blocks, threads = Blocks.of(work.tiling, work.halo), pool.threads
-    for patch in blocks.patches(PATCH * threads, threads):
-        left = frozenset(place for place in patch.places(patch.extent) if place not in done)
-        boxes = [box for box in patch.boxes() if not left.isdisjoint(patch.places(box))]
-        first_pass = partial(_first_pass, ledger, patch, left, int if pool.remote else advance)
-        if in_memory(work.scene) or blocks.shape == (1, 1):
-            list(pool.map(partial(first_pass, work), boxes))
-        elif boxes:
-            from saredge.scheduling.overlap import over_patch
-
-            pool.compute(over_patch(first_pass, work, boxes, patch, lead=pool.threads + 1))
-        if pool.remote:
-            advance(len(left))
-
-
-def _first_pass(
-    ledger: Ledger, blocks: Blocks, left: frozenset[Place], advance: Advance, work: Work, box: Box
-) -> None:
-    for place in blocks.places(box):
-        if place in left:
-            ledger.save_tile(place, *work.run(place))
-            advance(1)
 
 
 def _run_chains(work: Work, ledger: Ledger, pool: Pool) -> None:
@@ -107,7 +76,8 @@ def _stretch(
     """A stretch of a chain that starts from a saved row and saves each link."""
     columns = work.tiling.columns
     seams = {strip: (partial(_load_strip, ledger, sweep, strip, columns),) for strip in strips}
-    row = (partial(_load_row, ledger, sweep, strips.start - strips.step),)
+    before = strips.start - strips.step
+    row = (partial(_load_row, ledger, sweep, before) if 0 <= before < work.tiling.strips else dict,)
     tasks, links = chains.chain(token, source, sweep, seams, row)
     for strip, link in links.items():
         save = partial(_save_link, ledger, sweep, strip)
@@ -121,8 +91,13 @@ def _load_strip(ledger: Ledger, sweep: Sweep, strip: int, columns: int) -> chain
 
 
 def _load_row(ledger: Ledger, sweep: Sweep, strip: int) -> chains.Row:
-    link = ledger.link(sweep, strip)
-    return link[0] if link else {}
+    return _load_link(ledger, sweep, strip).row
+
+
+def _load_link(ledger: Ledger, sweep: Sweep, strip: int) -> chains.Link:
+    if (link := ledger.link(sweep, strip)) is None:
+        raise RunError(f"the seams of strip {strip} were damaged or removed during the run")
+    return chains.Link(*link)
 
 
 def _save_link(ledger: Ledger, sweep: Sweep, strip: int, link: chains.Link) -> None:
@@ -130,17 +105,14 @@ def _save_link(ledger: Ledger, sweep: Sweep, strip: int, link: chains.Link) -> N
 
 
 def _repaired(ledger: Ledger, strip: int) -> list[Place]:
-    links = filter(None, (ledger.link(sweep, strip) for sweep in SWEEPS))
-    return sorted({(strip, column) for _, repairs in links for column in repairs})
+    links = (_load_link(ledger, sweep, strip) for sweep in SWEEPS)
+    return sorted({(strip, column) for link in links for column in link.repairs})
 
 
 def _rewrite(work: Work, ledger: Ledger, place: Place) -> None:
     """Run a tile from its true frames, unless an earlier run has."""
     strip, column = place
     saved = {sweep: seam.assumed for sweep, seam in ledger.seams(place).items()}
-    true = dict(saved)
-    for sweep in SWEEPS:
-        if (link := ledger.link(sweep, strip)) and column in link[1]:
-            true[sweep] = link[1][column]
+    true = {s: _load_link(ledger, s, strip).repairs.get(column, saved[s]) for s in SWEEPS}
     if not all(chains.same(true[sweep], saved[sweep]) for sweep in SWEEPS):
         ledger.save_tile(place, *work.run(place, true))

@@ -9,7 +9,7 @@ from saredge.errors import InputError
 from saredge.geometry import Tiling
 from saredge.scene import Scene
 from saredge.scheduling.pool import Pool
-from saredge.scheduling.sources import MOST_SHARED, in_memory, shared_bands
+from saredge.scheduling.sources import MOST_SHARED, direct, in_memory, shared_bands
 from saredge.scheduling.work import Work
 from saredge.summary import size_text
 
@@ -17,7 +17,7 @@ STEP = 256
 """Chosen tiles are multiples of this, as the chunks of most files are."""
 TILE = 2048
 LARGE_TILE = 4096
-"""For clusters, where each task costs milliseconds, and for images that are in memory anyway."""
+"""For images that are in memory anyway."""
 SMALLEST_SHARE = 512
 """Below this, the halo costs more than another thread gains."""
 HELD_BLOCKS = 6
@@ -38,7 +38,7 @@ class Plan:
         """Bytes that one thread needs."""
         scene, side = self.work.scene, self.work.tiling.tile + 2 * self.work.halo
         stored = sum(scene.bands[index].pixels.dtype.itemsize for index in shared_bands(scene))
-        blocks = 1 if in_memory(scene) else min(HELD_BLOCKS, len(self.work.tiling))
+        blocks = 1 if direct(scene) else min(HELD_BLOCKS, len(self.work.tiling))
         pixels = min(side, scene.shape[0]) * min(side, scene.shape[1])
         return pixels * (self.work.detector.bytes_per_pixel + blocks * stored)
 
@@ -46,7 +46,7 @@ class Plan:
 def plan(scene: Scene, detector: Detector, tile: int | None, pool: Pool) -> Plan:
     """The plan for the given tile size, or for the largest that fits and keeps the pool busy."""
     threads = max(pool.threads, 1)
-    for size in [tile] if tile else _sizes(scene, threads, pool.remote):
+    for size in [tile] if tile else _sizes(scene, threads):
         tiling = Tiling(scene.shape, min(size, max(scene.shape)))
         available = pool.memory_per_thread * (1 if pool.remote else max(1, threads // len(tiling)))
         chosen = Plan(Work(scene, detector, tiling), threads, available)
@@ -59,11 +59,10 @@ def plan(scene: Scene, detector: Detector, tile: int | None, pool: Pool) -> Plan
     )
 
 
-def _sizes(scene: Scene, threads: int, remote: bool) -> Iterator[int]:
+def _sizes(scene: Scene, threads: int) -> Iterator[int]:
     """Tile sizes, the best first. Each cuts the longer side into nearly equal parts."""
-    largest: float = LARGE_TILE if remote or in_memory(scene) else TILE
-    if not in_memory(scene):
-        largest /= sqrt(max(1, len(shared_bands(scene)) / MOST_SHARED))
+    crowding = sqrt(max(1, len(shared_bands(scene)) / MOST_SHARED))
+    largest = LARGE_TILE if in_memory(scene) else TILE / crowding
     for limit in range(max(1, int(largest // STEP)) * STEP, 0, -STEP):
         parts = -(-max(scene.shape) // limit)
         size = -(-max(scene.shape) // (parts * STEP)) * STEP

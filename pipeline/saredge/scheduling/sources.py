@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from saredge.geometry import Tiling
+from saredge.io.spool import LONGEST_SIDE
 from saredge.scene import Scene
 
 MOST_SHARED = 2
@@ -28,10 +29,12 @@ class Computed:
         return np.dtype(self.array.dtype)
 
     def __getitem__(self, window: tuple[slice, slice]) -> Any:
+        from dask.local import get_sync
+
         part = self.array[window]
         distributed = sys.modules.get("distributed")
         if distributed is None or not distributed.futures_of(part):
-            return part.compute(scheduler="synchronous")
+            return part.compute(scheduler=get_sync)
         try:
             distributed.get_worker()
         except ValueError:  # on the driver
@@ -53,6 +56,21 @@ def readable(scene: Scene) -> Scene:
 def in_memory(scene: Scene) -> bool:
     """Whether a tile and its halo are mere views, so that there is nothing to exchange."""
     return all(isinstance(band.pixels, np.ndarray) for band in scene.bands)
+
+
+def stored(scene: Scene) -> bool:
+    """Whether any process can read the pixels from their files."""
+    return not any(isinstance(band.pixels, np.ndarray | Computed) for band in scene.bands)
+
+
+def direct(scene: Scene) -> bool:
+    """Whether a tile's halo costs no more to read than its core, so that tiles read their own.
+
+    Stripes are decoded once for the whole width. Only a few strips are kept, so such tiles must
+    run in reading order.
+    """
+    striped = any(band.chunks[1] > LONGEST_SIDE for band in scene.bands)
+    return in_memory(scene) or (striped and stored(scene))
 
 
 def shared_bands(scene: Scene) -> list[int]:

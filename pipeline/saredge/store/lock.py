@@ -13,7 +13,7 @@ from uuid import uuid4
 
 import psutil
 
-from saredge.errors import RunError
+from saredge.errors import InputError, RunError
 from saredge.locations import Location
 
 LEASE = 30.0
@@ -58,7 +58,10 @@ def _file_lock(folder: Location, busy: RunError) -> Iterator[None]:
     """The operating system releases this lock when its process dies."""
     from filelock import FileLock, Timeout
 
-    folder.path.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.path.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"cannot write in {folder.parent}: {error.strerror}") from None
     held = FileLock(folder.path / "lock", timeout=0)
     try:
         held.acquire()

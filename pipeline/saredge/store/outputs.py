@@ -171,6 +171,7 @@ class CogOutput(Output):
             if self.location.remote:
                 self.location.upload(file)
             else:
+                workspace.flush(file)
                 file.replace(self.location.path)
                 Path(f"{self.location}.aux.xml").unlink(missing_ok=True)  # GDAL's old statistics
         (self.staging / workspace.BOOKS / "started").delete()

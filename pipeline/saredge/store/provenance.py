@@ -22,7 +22,7 @@ def request(image: Image, settings: Settings) -> Record:
         "format": FORMAT,
         "settings": settings.decisive(),
         "shape": image.grid.shape,
-        "inputs": image.paths,
+        "inputs": image.inputs,
         "reading": image.reading,
     }
     return dict(_redacted(json.loads(json.dumps(record))))
@@ -45,7 +45,7 @@ def _differences(name: str, old: Any, new: Any) -> Iterator[str]:
     name = {"identity": "the input changed:", "settings": ""}.get(name, name)
     if isinstance(old, Mapping) and isinstance(new, Mapping):
         # A setting that one version lacks is no change.
-        for key in (old | new) if name else [key for key in new if key in old]:  # type: ignore[operator]
+        for key in {**old, **new} if name else [key for key in new if key in old]:
             yield from _differences(f"{name} {key}".strip(), old.get(key), new.get(key))
     elif _nested(old) and _nested(new) and len(old) == len(new):
         for before, after in zip(old, new, strict=True):

@@ -1,7 +1,10 @@
 """A Zarr output in the making: its chunks, and the records that say which of them count."""
 
+import os
 import zlib
 from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +13,6 @@ from saredge import io
 from saredge.detectors.base import SWEEPS, Frame, Layers, Seam, Sweep
 from saredge.errors import RunError
 from saredge.geometry import Tiling
-from saredge.layers import LAYERS
 from saredge.locations import Location
 from saredge.store import layout, records
 from saredge.store.lock import Claim
@@ -43,6 +45,13 @@ def remove_arrays(group: Location, record: Record | None) -> None:
     """Delete the arrays that saredge wrote, and nothing that a user put beside them."""
     for name in set(group.children()) & set(record["arrays"] if record else ()):
         (group / name).delete()
+
+
+def flush(path: Path) -> None:
+    """Wait until a file is on the disk. A pre-empted machine loses what is only in its cache."""
+    if path.is_file():
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
 
 
 def started(group: Location) -> bool:
@@ -87,12 +96,18 @@ class Workspace:
         seams = map(Seam, frames[::2], frames[1::2])
         return dict(zip(SWEEPS, seams, strict=False))
 
-    def strip_counts(self, strip: int) -> Counts:
-        tiles = (self._record((strip, column))[0] for column in range(self.tiling.columns))
-        return Counts(*map(sum, zip(*(tile["counts"] for tile in tiles), strict=True)))
+    def close_strip(self, strip: int) -> Counts:
+        """Count a strip's pixels, and make its chunks outlast a power cut."""
+        counts = []
+        for place in ((strip, column) for column in range(self.tiling.columns)):
+            header = self._record(place)[0]
+            counts.append(header["counts"])
+            for name in () if self.group.remote else header["crcs"]:
+                flush(self._chunk(name, place).path)
+        return Counts(*map(sum, zip(*counts, strict=True)))
 
     def intact(self, place: tuple[int, int]) -> bool:
-        """Whether a tile's record can be read and its chunks are those that the record describes."""
+        """Whether a tile's record can be read, and its chunks are those that it describes."""
         record = records.read(self._tile(place))
         try:
             return record is not None and all(
@@ -124,13 +139,27 @@ class Workspace:
         """Mark the group complete, and drop the records and the drafts of killed writers."""
         self.check()
         if not self.group.remote:
-            for folder in [self.group.path, *(self.group.path / name for name in LAYERS)]:
-                for draft in folder.glob(
-                    "**/.*.partial" if folder.name in LAYERS else ".*.partial"
-                ):
-                    draft.unlink(missing_ok=True)
+            self._sweep()
         layout.amend(self.group, {"complete": True, "pixels": counts._asdict()})
+        for name in () if self.group.remote else layout.ROOT_FILES:
+            flush(self.group.path / name)
         (self.group / BOOKS).delete()
+
+    def abandon(self) -> None:
+        """Make the next run start afresh."""
+        self.check()
+        (self.group / BOOKS / "started").delete()
+
+    def _sweep(self) -> None:
+        """Drop drafts, and flush what `close_strip` did not: the metadata and coordinates."""
+        root = self.group.path
+        record = layout.read_record(self.group) or {"arrays": ()}
+        ours = (path for name in record["arrays"] for path in (root / name).rglob("*"))
+        for path in chain(root.glob(".*.partial"), ours):
+            if path.suffix == ".partial":
+                path.unlink(missing_ok=True)
+            elif path.relative_to(root).parts[0] not in self.names or not path.name[0].isdigit():
+                flush(path)
 
     def _record(self, place: tuple[int, int]) -> tuple[dict[str, list[int]], list[Floats]]:
         if (record := records.read(self._tile(place))) is None:
