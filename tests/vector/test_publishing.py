@@ -39,6 +39,14 @@ def test_a_package_that_the_user_added_to_is_refused(tmp_path, mask):
         saredge.lines(mask, target)
 
 
+@pytest.mark.parametrize(("command", "name"), PRODUCTS)
+def test_nothing_is_written_inside_the_edges_store(tmp_path, mask, command, name):
+    store = tmp_path / "edges.zarr"
+    assert main(["detect", mask, str(store), "--units", "linear"]) == 0
+    assert main([command, str(store), str(store / name)]) == 2
+    assert not (store / name).exists()
+
+
 def test_our_own_picture_is_refused_where_it_is_the_input(tmp_path, mask):
     picture = tmp_path / "out.png"
     saredge.plot(mask, picture)

@@ -44,7 +44,7 @@ class ZeroCrossing(Operator):
     def _thinned(self, tile: Tile) -> tuple[Candidates, Floats]:
         """Of the pixels that claim one crossing, the nearest keeps it."""
         response, crossing, missing = self._crossings(tile)
-        claims = response._replace(size=response.size / (np.float32(1) + crossing * crossing))
+        claims = response._replace(size=np.divide(response.size, 1 + crossing * crossing))
         found = self.bands.ridges(claims, tile, tile.core, missing, self.threshold / 2)
         ridges = found.ridges
         places = linking.rows_of(ridges), ridges.columns

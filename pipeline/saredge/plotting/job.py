@@ -3,11 +3,10 @@
 from os import PathLike
 from typing import Any
 
-from saredge import io
 from saredge.errors import InputError
 from saredge.geometry import Box, Shape
 from saredge.locations import Location
-from saredge.pairing import image_of
+from saredge.pairing import image_of, open_map
 from saredge.plotting import drawing, overview
 from saredge.publishing import marked, publishing
 from saredge.scheduling.cluster import open_pool
@@ -24,7 +23,7 @@ def plot(edges: Any, output: str | PathLike[str], image: Any = None, **settings:
     target = Location.parse(output)
     if target.suffix != ".png":
         raise InputError(f"{target} must end in .png")
-    edge_map = io.open_edges(edges)
+    edge_map = open_map(edges, ("edges",))
     window = _window(call.window, edge_map.shape)
     backdrop, shown = image_of(edge_map, image, call)
     scene = backdrop.scene if backdrop else None

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from saredge import io
 from saredge.geometry import Box, Tiling
 from saredge.locations import Location
+from saredge.pairing import open_map
 from saredge.scene import Pixels
 from saredge.scheduling.cluster import Pool, open_pool
 from saredge.settings.products import LinesCall
 from saredge.vector import files
-from saredge.vector.graph import NODE, Nodes, read_nodes, trace
+from saredge.vector.graph import MEASURES, NODE, Nodes, read_nodes, trace
 from saredge.vector.placement import Placement
 from saredge.vector.shapes import Lines, Shaper
 
@@ -28,7 +28,7 @@ def lines(edges: Any, output: str | PathLike[str], **settings: Any) -> int:
     """
     call = LinesCall.parse(settings)
     target = files.check_name(Location.parse(output))
-    edge_map = io.open_edges(edges)
+    edge_map = open_map(edges, ("edges", *MEASURES))
     placement = Placement(edge_map.grid)
     shaper = Shaper(placement, call.simplify, call.min_length)
     with open_pool(call) as pool:
