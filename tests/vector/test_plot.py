@@ -78,6 +78,12 @@ def test_the_recorded_input_is_used_as_it_was_read_while_it_is_there(tmp_path, c
     assert "no image" in capsys.readouterr().out
 
 
+def test_an_image_in_place_of_the_edges_is_refused(tmp_path):
+    with pytest.raises(saredge.InputError, match="no edge map"):
+        saredge.plot(write_tif(tmp_path / "a.tif", flat((40, 40)), **UTM), tmp_path / "a.png")
+    assert not (tmp_path / "a.png").exists()
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

@@ -3,6 +3,8 @@
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from saredge.errors import InputError
 from saredge.geometry import Box, Shape
 from saredge.locations import Location
@@ -30,11 +32,23 @@ def plot(edges: Any, output: str | PathLike[str], image: Any = None, **settings:
     inputs = (*edge_map.paths, *(backdrop.paths if backdrop else ()))
     with publishing(target, marked, inputs) as draft, open_pool(call) as pool:
         view = overview.reduce(edge_map.layers["edges"], scene, window, call.size, pool)
+        if not edge_map.attrs:
+            _refuse_image(view)
         units = scene.bands[0].radiometry.units if scene else None
         title = Location.parse(edges).name if isinstance(edges, str | PathLike) else ""
         drawing.save(drawing.draw(view, edge_map.grid, units, title, call.size), draft)
     extent = "{} x {} pixels".format(*window.shape)
     return f"{extent}{f', reduced {view.factor} times' if view.factor > 1 else ''}; {shown}"
+
+
+def _refuse_image(view: overview.Overview) -> None:
+    """In a mask all but 0 is an edge, so an image given by mistake would be one sheet of colour."""
+    valid = view.window.size * np.isfinite(view.power).mean()
+    if valid > 256 and view.edges[np.isfinite(view.power)].sum() > 0.95 * valid:
+        raise InputError(
+            "nearly every pixel is marked, so this is no edge map: "
+            "find an image's edges with 'saredge detect', and plot its output"
+        )
 
 
 def _window(asked: tuple[int, ...] | None, shape: Shape) -> Box:
