@@ -18,6 +18,7 @@ from saredge_kernels.arrays import Floats
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 """One register. The other width made relaxation 20% slower, on either kind of processor."""
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INTEGER = ir.IntType(64)
 
 
 @dataclass(frozen=True)
@@ -72,23 +73,22 @@ class Place:
         self.builder.store(lanes.value, self._address(offset), align=4)
 
     def _address(self, offset: int) -> Any:
-        first = self.builder.gep(self.pointer, [ir.IntType(64)(offset)])
+        first = self.builder.gep(self.pointer, [_INTEGER(offset)])
         return self.builder.bitcast(first, _VECTOR.as_pointer())
 
 
-def any_differ(pairs: Iterable[tuple[Lanes, Lanes]]) -> Any:
-    """A symbolic flag: whether any pair differs in any lane."""
+def differing(pairs: Iterable[tuple[Lanes, Lanes]]) -> Any:
+    """A symbolic integer, with a bit for each lane in which any pair differs."""
     mask = None
     for first, second in pairs:
         builder = first.builder
         differ = builder.fcmp_unordered("!=", first.value, second.value)
         mask = differ if mask is None else builder.or_(mask, differ)
-    bits = ir.IntType(LANES)
-    return builder.icmp_unsigned("!=", builder.bitcast(mask, bits), bits(0))
+    return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _INTEGER)
 
 
-def unrolled(function: Callable[..., Any]) -> Callable[[Floats, tuple[int, ...]], bool]:
-    """Turn a function of places, which may give a flag, into a kernel's `f(array, indices)`.
+def unrolled(function: Callable[..., Any]) -> Callable[[Floats, tuple[int, ...]], int]:
+    """Turn a function of places, which may give an integer, into a kernel's `f(array, indices)`.
 
     The array is flat and contiguous. Nothing is checked against its bounds.
     """
@@ -96,10 +96,10 @@ def unrolled(function: Callable[..., Any]) -> Callable[[Floats, tuple[int, ...]]
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         indices = (builder.extract_value(arguments[1], i) for i in range(len(signature.args[1])))
-        flag = function(*(Place(builder, builder.gep(data, [index])) for index in indices))
-        return ir.IntType(1)(0) if flag is None else flag
+        result = function(*(Place(builder, builder.gep(data, [index])) for index in indices))
+        return _INTEGER(0) if result is None else result
 
     def declare(_context: Any, array: Any, indices: Any) -> Any:
-        return types.boolean(array, indices), generate
+        return types.int64(array, indices), generate
 
-    return cast(Callable[[Floats, tuple[int, ...]], bool], intrinsic(declare))
+    return cast(Callable[[Floats, tuple[int, ...]], int], intrinsic(declare))

@@ -4,7 +4,7 @@ The iterations run as a wavefront: iteration k works k rows behind the local tes
 `iterations + 2` rows are ever held, twice. A row is 13 planes of probabilities and one of floors.
 
 Probabilities are held between a floor and 1, which guards against underflow and lets a block
-settle on exact values. A vector of blocks is skipped when neither it nor its neighbours changed
+settle on exact values. A vector of blocks is skipped when no block in it or beside it changed
 in the last iteration, for then it would only be given the same bits again.
 """
 
@@ -20,8 +20,9 @@ from saredge_kernels.codes import NODATA
 from saredge_kernels.elementary import larger, log
 from saredge_kernels.jit import inline, kernel
 from saredge_kernels.labels import LABELS, SCHEMES
-from saredge_kernels.lanes import LANES, Place, any_differ, unrolled
+from saredge_kernels.lanes import LANES, Place, differing, unrolled
 from saredge_kernels.quadruplets import Tests, block_size, gather_sides, initial_probabilities
+from saredge_kernels.ridges import trailing_zeros
 from saredge_kernels.support import support
 
 f32 = np.float32
@@ -39,8 +40,8 @@ _BATCH = 16
 """Rows that are tested at once. Row by row, the calls cost three times as much as the tests."""
 
 
-def _update(scheme: str) -> Callable[[Floats, tuple[int, ...]], bool]:
-    """Equation 9 for one vector of blocks. It says whether anything changed."""
+def _update(scheme: str) -> Callable[[Floats, tuple[int, ...]], int]:
+    """Equation 9 for one vector of blocks. It gives a bit for each block that changed."""
 
     def update(above: Place, here: Place, below: Place, floors: Place, out: Place) -> Any:
         old, *neighbours = (
@@ -53,7 +54,7 @@ def _update(scheme: str) -> Callable[[Floats, tuple[int, ...]], bool]:
         new = [(product * scale).at_least(floor).at_most(_ONE) for product in products]
         for label, probability in enumerate(new):
             out[label * _PITCH] = probability
-        return any_differ(zip(new, old, strict=True))
+        return differing(zip(new, old, strict=True))
 
     return unrolled(update)
 
@@ -96,7 +97,7 @@ def relax(
     ring, rim = iterations + 2, (columns - labels.shape[2]) // 2
     memory = np.full((2 * ring + 1) * _ROW + LANES, _ONE, np.float32)
     memory = memory[LANES - np.intp(memory.ctypes.data) // 4 % LANES :]  # align the vectors
-    changed = np.empty((2, ring), np.int64)
+    changed = np.empty((2, ring, 2), np.int64)
     for first in range(0, rows, _BATCH):
         last = min(first + _BATCH, rows)
         starts, places, sides = gather_sides(steps, first, last)
@@ -146,28 +147,32 @@ def _start(
 
 @inline
 def _iterate(memory: Floats, changed: Longs, scheme: int, k: int, row: int, columns: int) -> None:
-    """Iteration k of a row. `changed` has a bit for each vector, for the last two iterations."""
+    """Iteration k of a row.
+
+    For each row of the last two iterations, `changed` has a bit for each vector that changed, and
+    then one for each vector beside a block that changed.
+    """
     ring, last = changed.shape[1], 1 - k % 2
     active = (1 << -(-columns // LANES)) - 1
     if k > 1:
-        beside = changed[last, row % ring]
-        vertical = changed[last, (row - 1) % ring] | changed[last, (row + 1) % ring]
-        active &= vertical | beside | beside << 1 | beside >> 1
+        vertical = changed[last, (row - 1) % ring, 0] | changed[last, (row + 1) % ring, 0]
+        active &= vertical | changed[last, row % ring, 0] | changed[last, row % ring, 1]
     above, here = _place(ring, last, row - 1), _place(ring, last, row)
     below, floors, out = _place(ring, last, row + 1), _place(ring, 0, row), _place(ring, k, row)
-    moved, cell = 0, 0
-    while active >> cell:
-        if active >> cell & 1:
-            j = LANES * cell
-            places = above + j, here + j, below + j, floors + j, out + j
-            if scheme == 0:
-                moved |= _probabilistic(memory, places) << cell
-            elif scheme == 1:
-                moved |= _dictionary(memory, places) << cell
-            else:
-                moved |= _clean(memory, places) << cell
-        cell += 1
-    changed[k % 2, row % ring] = moved
+    moved, beside = 0, 0
+    while active:
+        cell = trailing_zeros(active)
+        j, active = LANES * cell, active & (active - 1)
+        places = above + j, here + j, below + j, floors + j, out + j
+        if scheme == 0:
+            lanes = _probabilistic(memory, places)
+        elif scheme == 1:
+            lanes = _dictionary(memory, places)
+        else:
+            lanes = _clean(memory, places)
+        moved |= (lanes != 0) << cell
+        beside |= (lanes & 1) << cell >> 1 | lanes >> (LANES - 1) << cell << 1
+    changed[k % 2, row % ring, 0], changed[k % 2, row % ring, 1] = moved, beside
 
 
 @inline

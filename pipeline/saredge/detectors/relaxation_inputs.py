@@ -89,10 +89,13 @@ class RestoredSteps:
         return self.evidence.calibration
 
     def measure(self, samples: Samples) -> tuple[Process, Process]:
-        """Signal and noise. The signal's variance is that of the gradient where it makes steps."""
+        """Signal and noise. The signal's variance is that of the gradient where it makes steps.
+
+        One window is enough: K is derived to tie at the threshold, whatever that variance is.
+        """
         total, count = 0.0, 0
-        for patch in _sample_patches(samples, self.evidence.bands):
-            size = self.evidence.respond(patch).size
+        for surface, window in zip(self.evidence.bands.surfaces, samples.aligned(), strict=False):
+            size = self.evidence.respond(surface.sample(window)).size
             high = size[size > self.least]
             total, count = total + float(np.square(high, dtype=float).sum()), count + high.size
         return Process(max(total / max(count, 1) - 1, 1.0)), Process(1.0)
@@ -169,7 +172,7 @@ class RawPixels:
         surface = self.bands.surfaces[0]
         variance = surface.variance * _to_units(surface) ** 2
         noise = Process(variance, surface.down.correlation, surface.across.correlation)
-        images = [_in_units(patch) for patch in _sample_patches(samples, self.bands)]
+        images = [_in_units(surface.sample(window)) for window in samples.of_band(0)]
         mean = _mean(images)
         signal = max(_mean([(x - mean) ** 2 for x in images]) - variance, variance / 100)
 
@@ -191,12 +194,6 @@ class RawPixels:
         (values,), unknown = fields.cut(window), np.float32(np.nan)
         differences = [np.diff(values, axis=axis, append=unknown) for axis in (0, 1)]
         return np.stack(differences), np.zeros(values.shape, np.float32)
-
-
-def _sample_patches(samples: Samples, bands: Bands) -> Iterator[Patch]:
-    for index, surface in enumerate(bands.surfaces):
-        for window in samples.of_band(index):
-            yield surface.patch(window, Box(0, 0, *window.shape))
 
 
 def _to_units(surface: Surface) -> float:

@@ -117,6 +117,10 @@ class Surface:
         origin = (box.top + top) // self.step, (box.left + left) // self.step
         return Patch(self, values, origin, holes)
 
+    def sample(self, window: Floats) -> "Patch":
+        """Prepare a sample window."""
+        return self.patch(window, Box(0, 0, *window.shape))
+
 
 @dataclass(frozen=True)
 class Patch:
@@ -219,7 +223,7 @@ def _measure(surface: Surface, windows: Sequence[Floats], looks: float | None) -
 
 def _typical_variance(surface: Surface, windows: Sequence[Floats]) -> float:
     """The median over blocks. With none to measure, single-look speckle: the worst there is."""
-    patches = (surface.patch(window, Box(0, 0, *window.shape)) for window in windows)
+    patches = map(surface.sample, windows)
     blocks = np.concatenate([np.empty(0, np.float32), *(p.variances().ravel() for p in patches)])
     valid = blocks[blocks == blocks]
     return float(median(valid)) if valid.size else 1.0
