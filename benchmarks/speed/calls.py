@@ -58,9 +58,7 @@ def _opened(path):
         import rioxarray
 
         return rioxarray.open_rasterio(path, chunks={"x": peers.TILE, "y": peers.TILE})[0]
-    dataset = xr.open_dataset(
-        path, chunks={}, engine="h5netcdf" if path.suffix == ".nc" else "zarr"
-    )
+    dataset = xr.open_dataset(path, chunks={})
     return dataset.get("backscatter", dataset)
 
 

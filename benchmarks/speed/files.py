@@ -60,7 +60,7 @@ def _sharded(path, side, origin):
 
 def _netcdf(path, side, origin):
     encoding = {VARIABLE: {"chunksizes": (min(side, 512),) * 2, "zlib": True, "complevel": 1}}
-    _dataset(path, side, origin).to_netcdf(path, engine="h5netcdf", encoding=encoding)
+    _dataset(path, side, origin).to_netcdf(path, encoding=encoding)
 
 
 def _tiled(path, side, origin):
