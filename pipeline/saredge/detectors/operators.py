@@ -39,7 +39,7 @@ class Operator(ABC):
     """At the default scale, this marks about 0.05% of pure speckle."""
     variance: ClassVar[float] = 0.5
     """How much its own masks smooth, in pixels²."""
-    bytes_per_pixel: ClassVar[int] = 72
+    bytes_per_pixel: ClassVar[int] = 96
 
     @classmethod
     def build(cls, settings: Settings, samples: Samples) -> Self:
