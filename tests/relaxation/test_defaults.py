@@ -109,6 +109,20 @@ def test_case_5_scattered_bad_pixels():
     assert (edges[abs(COLUMNS - 127.5) > 4] == 1).mean() <= 0.001
 
 
+@pytest.mark.parametrize("bands", [1, 2])
+def test_contours_run_through_specks_of_nodata(bands):
+    image = fields((256, 256), looks=4, rng=0).image
+    holes = np.random.default_rng(1).random(image.shape) < 0.15
+    holed = [np.where(holes, np.nan, image)] * bands
+    result = detect(holed, layers="edges,strength,label", mask_and_scale=False)
+    assert match(result.edges.values == 1, (edges_of(image) == 1) & ~holes).recall > 0.9
+    np.testing.assert_array_equal(result.edges == 255, holes)
+    np.testing.assert_array_equal(result.strength == 255, holes)
+    blocks = np.lib.stride_tricks.sliding_window_view(holes, (2, 2)).any(axis=(2, 3))
+    np.testing.assert_array_equal(result.label[:-1, :-1] == 255, blocks)
+    assert saredge.convergence(holed, iterations=1).blocks == np.count_nonzero(~blocks)
+
+
 @pytest.mark.parametrize("fill", [np.nan, 0, -9999, -np.inf])
 def test_case_6_no_edge_along_a_wedge(fill):
     edges = edges_of(np.where(WEDGE, np.float32(fill), scenes.flat()))

@@ -100,10 +100,13 @@ class Relaxation:
 
     def detect(self, tile: Tile) -> Layers:
         window = tile.core.grown(self.ends.reach, tile.image)
-        frame = _widened(window, self.ends.rim)
-        layers = self._label(self.source.fields(tile), window, frame)
-        self.ends.tidy(layers)
-        return {name: layers[name][tile.core.within(frame).slices].copy() for name in self.layers}
+        frame, fields = _widened(window, self.ends.rim), self.source.fields(tile)
+        framed = self._label(fields, window, frame)
+        self.ends.tidy(framed)
+        layers = {name: framed[name][tile.core.within(frame).slices].copy() for name in self.layers}
+        for name, layer in layers.items():
+            fields.blank(layer, tile.core, blocks=name == "label")
+        return layers
 
     def _label(self, fields: Fields, window: Box, frame: Box) -> Layers:
         """The layers of a window before any joining, in a frame of nodata."""
@@ -119,7 +122,9 @@ class Relaxation:
         fields, totals = self.source.fields(tile), np.zeros((self.iterations + 1, 3))
         for part in self._parts(tile.core):
             steps, _ = self.source.steps(fields, _widened(part, self._rim))
-            labels, entropy = (planes[:, 1:, 1:] for planes in self._relax(steps, part, True))
+            labels, entropy = self._relax(steps, part, True)
+            labels, entropy = labels[:, 1:, 1:], entropy[:, 1:, 1:]
+            fields.blank(labels, part, blocks=True)
             known = labels[0] != NODATA
             totals[1:, 0] += np.count_nonzero(labels[1:] != labels[:-1], axis=(1, 2))
             totals[:, 1] += entropy.sum(axis=(1, 2), dtype=float, where=known)
@@ -155,7 +160,7 @@ class Relaxation:
             fields.place(part)[:2], fields.step, self.decision.threshold, self.decision.model.unit,
         )  # fmt: skip
         packed = [name for name in names if name != "label"]
-        layers = Candidates(part, ridges, fields.holes(part)).layers(margin, part, packed)
+        layers = Candidates(part, ridges, fields.voids_in(part)).layers(margin, part, packed)
         return layers | {"label": labels[1:, 1:]} if "label" in names else layers
 
 

@@ -18,8 +18,9 @@ from saredge.sampling import Samples
 from saredge.scene import Tile
 from saredge.settings import Settings
 from saredge_kernels import senses, steps, superposition
-from saredge_kernels.arrays import Bytes, Floats
+from saredge_kernels.arrays import Bytes, Flags, Floats
 from saredge_kernels.filters import correlate, gaussian
+from saredge_kernels.labels import PIXELS
 from saredge_kernels.ridges import Window
 
 _LEAN = 0.3
@@ -42,27 +43,38 @@ class Fields(NamedTuple):
     gy: Floats
     missing: Bytes
     """255 at the tile's nodata, or `NO_HOLES`."""
+    voids: Bytes
+    """The same for the nodata where the planes know nothing. Contours run through the rest."""
 
     def place(self, window: Box) -> Window:
         """A window of the image, counted from where the planes start: on a multiple of `step`."""
         top, left = (start + start % self.step for start in (self.box.top, self.box.left))
         return window.top - top, window.left - left, window.bottom - top, window.right - left
 
-    def holes(self, window: Box) -> Bytes:
-        if not self.missing.size:
+    def voids_in(self, window: Box) -> Bytes:
+        if not self.voids.size:
             return NO_HOLES
-        return np.ascontiguousarray(self.missing[window.within(self.box).slices])
+        return np.ascontiguousarray(self.voids[window.within(self.box).slices])
+
+    def blank(self, layer: Bytes, window: Box, blocks: bool) -> None:
+        """Put 255 at a window's nodata, or at the blocks that include any."""
+        if not self.missing.size:
+            return
+        place = window.within(self.box)
+        for down, across in PIXELS if blocks else PIXELS[:1]:
+            holes = self.missing[down:, across:][place.slices]
+            layer[..., : holes.shape[0], : holes.shape[1]] |= holes
 
     def cut(self, window: Box) -> list[Floats]:
-        """The planes on a window's pixels. The first has NaN for nodata and outside the tile."""
+        """The planes on a window's pixels. The first has NaN in voids and outside the tile."""
         planes = [steps.enlarge(plane, self.step, self.place(window)) for plane in self.planes]
         first, place = planes[0], window.within(self.box)
         inside = place.grown(0, self.box.shape)
         rows, columns = inside.within(place).slices
         first[: rows.start] = first[rows.stop :] = np.nan
         first[:, : columns.start] = first[:, columns.stop :] = np.nan
-        if self.missing.size:
-            np.putmask(first[rows, columns], self.missing[inside.slices] > 0, np.nan)
+        if self.voids.size:
+            np.putmask(first[rows, columns], self.voids[inside.slices] > 0, np.nan)
         return planes
 
 
@@ -102,12 +114,22 @@ class RestoredSteps:
 
     def fields(self, tile: Tile) -> Fields:
         patches = Patches(tile, self.evidence.bands.surfaces, tile.box)
-        responses = map(self.evidence.respond, patches)
+        unknown: Flags | np.bool_ = np.True_
+
+        def respond(patch: Patch) -> Response:
+            nonlocal unknown
+            unknown = unknown & (np.isnan(patch.values) if patch.holes else np.False_)
+            return self.evidence.respond(patch)
+
+        responses = map(respond, patches)
         size, gx, gy = self._fuse(responses) if self._fused else next(responses)
         slope, bend = steps.differentiate(size, gx, gy)
         if self._fused:
             senses.part_turns(gx, gy, bend)
-        return Fields(tile.box, self._step, (size, slope, bend), gx, gy, patches.missing)
+        voids = missing = patches.missing
+        if missing.size and self._step == 2:
+            voids = _among(missing, np.asarray(unknown), tile.box)
+        return Fields(tile.box, self._step, (size, slope, bend), gx, gy, missing, voids)
 
     def steps(self, fields: Fields, window: Box) -> tuple[Floats, Floats]:
         """The window's steps, and the slope whose zeros place each between its two pixels."""
@@ -187,13 +209,22 @@ class RawPixels:
         (patch,) = patches
         filled = patch.filled(_MEAN)
         gx, gy = correlate(filled, _MEAN, _RISE, False), correlate(filled, _RISE, _MEAN, False)
-        return Fields(tile.box, 1, (_in_units(patch),), gx, gy, patches.missing)
+        return Fields(tile.box, 1, (_in_units(patch),), gx, gy, patches.missing, patches.missing)
 
     def steps(self, fields: Fields, window: Box) -> tuple[Floats, Floats]:
         """The window's steps, and a slope of zero, which places each midway between its pixels."""
         (values,), unknown = fields.cut(window), np.float32(np.nan)
         differences = [np.diff(values, axis=axis, append=unknown) for axis in (0, 1)]
         return np.stack(differences), np.zeros(values.shape, np.float32)
+
+
+def _among(missing: Bytes, cells: Flags, box: Box) -> Bytes:
+    """The nodata of a box that lies in the marked pixels of its halved image."""
+    out = missing.copy()
+    for down, across in PIXELS:
+        part = out[box.top % 2 + down :: 2, box.left % 2 + across :: 2]
+        part *= cells[: part.shape[0], : part.shape[1]]
+    return out
 
 
 def _to_units(surface: Surface) -> float:
