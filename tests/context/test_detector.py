@@ -54,6 +54,21 @@ def test_the_number_of_looks_is_measured_on_a_crowded_scene(looks, correlation):
     assert noise["looks"] == pytest.approx(looks, rel=0.25)
 
 
+@pytest.mark.parametrize("looks", [1, 3])
+def test_looks_mean_the_same_at_a_scale_too_fine_for_halving(looks):
+    image = flat((512, 512), looks)
+    measured = saredge.detect(image, scale=1)
+    (noise,) = json.loads(measured.attrs["saredge"])["calibration"]["noise"]
+    assert noise["looks"] == pytest.approx(looks, rel=0.1)
+    assert edges_of(image, scale=1, looks=looks).sum() < 1.5 * measured.edges.sum()
+
+
+def test_a_hot_pixel_does_not_hide_the_edges_of_a_linear_image():
+    image = np.random.default_rng(0).normal(5 * (np.arange(256) >= 128), 1, (256, 256))
+    image[20, 20] = 5000
+    assert edges_of(image, units="linear")[:, 126:130].any(axis=1).all()
+
+
 def test_the_scored_scenes_reach_their_f_and_the_context_helps(data):
     sets = scored.load(data)
     with_context = scored.f_by_set(edges_of, sets)["mean"]

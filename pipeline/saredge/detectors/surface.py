@@ -34,6 +34,10 @@ _EDGE_SLOPE = 12
 """A pixel whose squared slope is this many times the noise's counts half in the noise level."""
 _LEAST_LEVEL = 0.02
 """Where an image is clipped or filled, its noise counts as this share of the scene's variance."""
+_OUTLIERS = 0.01
+"""The share of a linear image's values, at either end, that does not count towards its span."""
+_LOG_EXCESS = 0.63
+"""The logarithm of L-look speckle has the variance ψ′(L): 1/L + this/L², to 2% from one look up."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Surface:
     across: Axis = WHITE
     skew: float = 0.0
     variance: float = 1.0
-    """Of the noise in one of the image's own pixels, over the scene: 1/looks for speckle."""
+    """Of the noise in one of the image's own pixels, over the scene: about 1/looks."""
     ground: float = _TEXTURE
     """The variance that the ground's own texture adds to that."""
     local: bool = True
@@ -68,7 +72,17 @@ class Surface:
     def summary(self) -> dict[str, Any]:
         if self.linear:
             return {"deviation": math.sqrt(self.variance) / self.gain}
-        return {"looks": 1 / self.variance}
+        root = math.sqrt(1 + 4 * self._excess * self.variance)
+        return {"looks": (1 + root) / (2 * self.variance)}
+
+    def given(self, looks: float) -> "Surface":
+        """With the noise of that many looks everywhere."""
+        return replace(self, variance=(1 + self._excess / looks) / looks, local=False)
+
+    @property
+    def _excess(self) -> float:
+        """Halving averages the speckle before the logarithm can stretch its dark tail."""
+        return _LOG_EXCESS if self.step == 1 else 0.0
 
     def deviation(self, down: Floats, across: Floats) -> float:
         """The standard deviation of the scene's noise after a separable filter of the surface."""
@@ -213,7 +227,7 @@ def _measure(surface: Surface, windows: Sequence[Floats], looks: float | None) -
         down, across = down.halved(), across.halved()
     surface = replace(surface, gain=gain, down=down, across=across, skew=measure_skew(scaled))
     if looks is not None and not surface.linear:
-        return replace(surface, variance=1 / looks, local=False)
+        return surface.given(looks)
     least = 1e-4
     if surface.linear:
         least = _least_deviation(scaled) ** 2
@@ -230,6 +244,13 @@ def _typical_variance(surface: Surface, windows: Sequence[Floats]) -> float:
 
 
 def _least_deviation(windows: Sequence[Floats]) -> float:
-    """A floor for noise-free linear images, whose values lie within ±1 here."""
-    spans = (float(np.fmax.reduce(x, None) - np.fmin.reduce(x, None)) for x in windows)
-    return max(1e-2 * max(spans, default=0.0), 1e-5)
+    """A floor for noise-free linear images, whose values lie within ±1 here.
+
+    It is 1% of their span. Outliers are left out of that, or one hot pixel would hide every edge.
+    """
+    ordered = [np.sort(x[x == x]) for x in windows]
+
+    def span(trim: float) -> float:
+        return max((float(x[-1 - (k := int(trim * x.size))] - x[k]) for x in ordered), default=0.0)
+
+    return max(1e-2 * (span(_OUTLIERS) or span(0)), 1e-5)
