@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import rasterio
 
+import saredge
 from saredge.evaluation.truth import Matches, match
 from saredge.simulation import coast, fields
 
@@ -42,6 +43,12 @@ def simulated(seed: int = 2) -> Sets:
         name: [draw(np.random.default_rng([seed, kind, k]))[:2] for k in range(2)]
         for kind, (name, draw) in enumerate(kinds.items())
     }
+
+
+def edges_of(image: np.ndarray, **settings: object) -> np.ndarray:
+    """saredge's edges in an intensity image, found on one thread."""
+    result = saredge.detect(image, units="intensity", layers="edges", workers=1, **settings)
+    return result.edges.values == 1
 
 
 def f_by_set(find: Callable[[np.ndarray], np.ndarray], sets: Sets) -> dict[str, float]:

@@ -16,7 +16,7 @@ from scipy.stats import spearmanr
 from skimage.feature import canny
 
 import saredge
-from benchmarks.scored import load, print_table, simulated
+from benchmarks.scored import edges_of, load, print_table, simulated
 from saredge import io
 from saredge.calibration import calibrate
 from saredge.evaluation.truth import Matches, match
@@ -26,11 +26,6 @@ from saredge.tuning import SCALES, SENSITIVITIES
 
 def score(edges, image):
     return saredge.evaluate(edges, image, units="intensity", workers=1).score
-
-
-def edges_of(image, **settings):
-    result = saredge.detect(image, units="intensity", layers="edges", workers=1, **settings)
-    return result.edges.values == 1
 
 
 def spoiled(scenes):

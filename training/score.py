@@ -11,7 +11,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage
 from scipy.optimize import nnls
 from skimage.feature import canny
 
@@ -19,7 +18,6 @@ import saredge
 from saredge import io
 from saredge.evaluation import belief
 from saredge.evaluation.reference import Reference
-from saredge.evaluation.truth import match
 from saredge.geometry import Box
 from saredge.sampling import Samples
 from saredge.settings.evaluation import TOLERANCE
@@ -27,6 +25,7 @@ from saredge.simulation import fields, speckle
 from saredge.simulation.draws import between, chance
 from saredge.simulation.survey import varied_scene
 from saredge_kernels.filters import mark_nodata
+from saredge_kernels.matching import Matching
 from saredge_kernels.skeleton import thinned
 
 SHAPE = (256, 256)
@@ -77,14 +76,13 @@ def examples(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     scene, box = io.open_image(image, saredge.Settings(units="intensity")).scene, Box.whole(SHAPE)
     tile = scene.tile(box, 0)
     view, missing = Reference.measure(Samples(scene)).view(tile), mark_nodata(tile.bands[0])
-    near = (ndimage.distance_transform_edt(~truth) <= TOLERANCE) & truth.any()
     rows = []
     for found in draw_maps(image, truth, rng):
         pixels, table = belief.features(found.view(np.uint8) | missing, box, view)
-        # Of the pixels near a true one, only so many can each have one of their own.
-        matched = min(match(found, truth, border=0).matched / max(near[pixels].sum(), 1), 1)
+        matching = Matching(thinned(truth), TOLERANCE)
+        matching.add(thinned(found & (missing == 0)))
         kept = rng.random(len(table)) < min(SHARE, 250 / max(len(table), 1))
-        rows.append(np.column_stack([table, near[pixels] * np.float32(matched)])[kept])
+        rows.append(np.column_stack([table, matching.paired()[pixels]])[kept])
     return np.concatenate(rows), np.append(belief.peak_counts(view, box, missing), truth.sum())
 
 

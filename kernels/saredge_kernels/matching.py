@@ -20,6 +20,7 @@ class Matching:
         self._reach = reach = int(tolerance)
         padded = np.pad(true, reach)
         self._partner = np.where(padded, np.int32(_FREE), np.int32(_NOT_TRUE)).ravel()
+        self._shape = padded.shape
         self._true = int(np.count_nonzero(true))
         down, across = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
         squares = down**2 + across**2
@@ -32,6 +33,12 @@ class Matching:
         left = _pair_nearest(places, self._steps, self._partner)
         gained = _augment(places[:left], self._steps, self._partner, self._true)
         return len(places) - left + gained
+
+    def paired(self) -> Flags:
+        """The found pixels that have a partner."""
+        padded, reach = np.zeros(self._shape, bool), self._reach
+        padded.ravel()[self._partner[self._partner >= 0]] = True
+        return padded[reach : self._shape[0] - reach, reach : self._shape[1] - reach]
 
 
 @kernel

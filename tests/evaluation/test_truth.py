@@ -10,6 +10,7 @@ import saredge
 from saredge.evaluation.blocks import Comparison
 from saredge.evaluation.truth import Matches, match
 from saredge.simulation import fields
+from saredge_kernels.matching import Matching
 from tests.evaluation import oracle
 
 
@@ -31,6 +32,13 @@ def test_f_matches_the_oracle(seed, tolerance, border):
     assert result.f == 2 * matched / (ours + theirs)
     assert (result.precision, result.recall) == (matched / ours, matched / theirs)
     assert match(found, true, tolerance, border) == Matches(matched, ours, theirs)
+
+
+def test_the_paired_pixels_have_a_partner_each():
+    found, true = pair(0)
+    matching = Matching(true, 2)
+    count = matching.add(found)
+    assert count == (matching.paired() & found).sum() == Matching(true, 2).add(matching.paired())
 
 
 def test_defaults_pratt_and_conditional_probabilities():

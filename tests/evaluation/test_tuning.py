@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 
 import saredge
-from benchmarks.tuning import Repeated
+from benchmarks.tuning import Repeated, choices
 from saredge import io
 from saredge.calibration import calibrate
 from saredge.evaluation.truth import match
 from saredge.settings.method import Method
 from saredge.simulation import fields
-from saredge.tuning import SCALES, SENSITIVITIES
 from tests.io.files import detect, step_rows, write_tiff
 from tests.scenes import flat, step
 
@@ -56,14 +55,11 @@ def test_the_recorded_choice_repeats_the_result(method):
     assert match(tuned.edges.values, truth).f >= f(image, truth, **method) - 0.01
 
 
-@pytest.mark.parametrize(("looks", "size"), [(1, 70), (8, 20)])
-def test_it_comes_near_the_best_in_its_range(looks, size):
-    image, truth, *_ = fields((256, 256), looks, rng=2, size=size)
-    grid = [{"sensitivity": s, "scale": scale} for s in SENSITIVITIES[::2] for scale in SCALES]
-    best = max(f(image, truth, method="sobel", **settings) for settings in grid)
-    tuned = f(image, truth, method="sobel", tune=True)
-    assert tuned >= best - 0.03
-    assert tuned >= f(image, truth, method="sobel")
+def test_on_average_it_comes_near_the_best_in_its_range():
+    kinds = [{"looks": 1, "size": 70}, {"looks": 8, "size": 20}, {"correlation": (0.5, 0.5)}]
+    scenes = [fields((256, 256), rng=2, **kind)[:2] for kind in kinds]
+    scores = choices(scenes, {"method": "sobel"}, stride=2)
+    assert scores["default"] + 0.02 < scores["tuned"] >= scores["best"] - 0.03
 
 
 @pytest.mark.parametrize("method", METHODS, ids=str)
