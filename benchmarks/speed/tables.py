@@ -54,23 +54,16 @@ def interfaces(scene, rows, routes_of, chosen):
     """Print a table, and return whether every run in it succeeded."""
     kind = "simulated" if isinstance(scene.origin, int) else "real"
     heading(f"{scene.side}², {kind}: seconds (CPU seconds) MiB", *map(INTERFACES.get, chosen))
-    cells = []
+    succeeded = True
     for title, item in rows.items():
-        routes = _attempt(partial(routes_of, scene, item), {})
-        found = [
-            _attempt(routes.get(name, str), "failed") if routes else "failed" for name in chosen
-        ]
-        row(title, *found)
-        cells += found
-    return "failed" not in cells
-
-
-def _attempt(run, failure):
-    try:
-        return run()
-    except Failed as error:
-        print(error, file=sys.stderr)
-        return failure
+        try:
+            routes = routes_of(scene, item)
+            row(title, *(routes[name]() if name in routes else "" for name in chosen))
+        except Failed as error:
+            print(error, file=sys.stderr)
+            row(title, *["failed"] * len(chosen))
+            succeeded = False
+    return succeeded
 
 
 def first_run(scene, case):

@@ -19,6 +19,16 @@ from saredge.redaction import redact
 
 _KEY_SOURCES = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_")
 _REPLY = re.compile(r"<Code>(.*?)</Code>\s*<Message>(.*?)</Message>")
+# With the default pauses, all ten retries were spent in 1.4 s.
+_RETRIES: Any = {
+    "backoff": {
+        "init_backoff": timedelta(seconds=0.2),
+        "base": 3,
+        "max_backoff": timedelta(seconds=4),
+    },
+    "max_retries": 10,
+    "retry_timeout": timedelta(seconds=60),
+}
 
 
 def connect(url: str, endpoint: str | None) -> S3Store:
@@ -80,7 +90,7 @@ def _connect(url: str, endpoint: str | None, environment: object) -> S3Store:
         bucket,
         prefix=prefix or None,
         client_options={"allow_http": bool(endpoint and endpoint.startswith("http://"))},
-        retry_config={"retry_timeout": timedelta(seconds=60)},
+        retry_config=_RETRIES,
         **server,
         **_signing(),
     )
