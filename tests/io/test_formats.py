@@ -90,6 +90,9 @@ def test_a_cube_gives_its_planes_whatever_the_order_of_its_axes(tmp_path, form):
 def test_plain_arrays_hold_bands_first_or_a_few_last():
     assert np.array_equal(decoded(STACK), STACK)
     assert np.array_equal(decoded(np.moveaxis(STACK[:3], 0, 2)), STACK[:3])
+    for last in (np.moveaxis(STACK, 0, 2), np.moveaxis(STACK, 0, 2)[None]):
+        assert np.array_equal(decoded(last), STACK)
+        assert np.array_equal(decoded(xr.DataArray(last)), STACK)
     assert np.array_equal(decoded(list(STACK)), STACK)
     lazy = da.from_array(IMAGE, chunks=32)
     assert open_image(lazy).scene.bands[0].pixels is lazy
@@ -231,6 +234,21 @@ def test_an_unreadable_input_is_named_in_one_line(tmp_path, capsys, name):
     assert detect(tmp_path / name, tmp_path / "out.zarr") == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert name in line
+
+
+def test_a_truncated_classic_netcdf_is_refused(tmp_path):
+    xr.DataArray(IMAGE, name="vv").to_netcdf(path := tmp_path / "in.nc", format="NETCDF3_64BIT")
+    path.write_bytes(path.read_bytes()[:20_000])
+    with pytest.raises(InputError, match="is truncated"):
+        open_image(path)
+
+
+def test_a_corrupt_coordinate_is_refused(tmp_path):
+    image = xr.DataArray(IMAGE, {"x": np.arange(90.0)}, ("y", "x"), "vv")
+    image.to_zarr(tmp_path / "in.zarr", zarr_format=2)
+    (tmp_path / "in.zarr" / "x" / "0").write_text("damage")
+    with pytest.raises(InputError, match="cannot read the coordinates"):
+        open_image(tmp_path / "in.zarr")
 
 
 @pytest.mark.parametrize(

@@ -71,8 +71,10 @@ def test_case_13_a_cropped_xarray_image_keeps_its_place(tmp_path, name):
     xr.align(image, result, join="exact")
 
 
-def test_case_13_dimensions_in_x_y_order(tmp_path):
+@pytest.mark.parametrize(("y", "x"), [("y", "x"), ("j", "i")])
+def test_case_13_dimensions_in_x_y_order(tmp_path, y, x):
     image = rioxarray.open_rasterio(write_tiff(tmp_path / "in.tif", IMAGE))[0]
+    image = image.rio.write_coordinate_system().rename(y=y, x=x)
     image.T.to_dataset(name="vv").to_zarr(tmp_path / "in.zarr", consolidated=False)
     output = tmp_path / "out.zarr"
     assert detect(tmp_path / "in.zarr", output) == 0
@@ -80,6 +82,16 @@ def test_case_13_dimensions_in_x_y_order(tmp_path):
     with opened(gdal_name(output)) as file:
         assert file.transform == UTM["transform"]
         assert np.array_equal(file.read(1), edges(IMAGE))
+
+
+def test_a_result_that_xarray_stores_opens_with_its_crs(tmp_path):
+    result = saredge.detect(write_tiff(tmp_path / "in.tif", IMAGE))
+    result.to_zarr(tmp_path / "out.zarr", zarr_format=2)
+    result.to_netcdf(tmp_path / "out.nc")
+    for name in ("out.zarr", "out.nc"):
+        with xr.open_dataset(tmp_path / name) as stored:
+            assert_on_grid(stored["edges"], UTM)
+            assert set(stored) == set(result)
 
 
 def test_geozarr_attributes_are_read_and_written(tmp_path):

@@ -65,6 +65,14 @@ def test_holes_and_overlaps_match_shapely_in_any_tile(tmp_path, scene):
         assert np.array_equal(np.isfinite(image.scene.tile(core, 0).bands[0]), inside[core.slices])
 
 
+def test_geojson_that_cannot_be_in_degrees_is_in_the_images_own_coordinates(tmp_path, scene):
+    inside, mask = shapely.contains_xy(COAST, COLUMNS, ROWS), tmp_path / "mask.geojson"
+    in_metres = shapely.transform(COAST, lambda xy: np.c_[UTM["transform"] @ tuple(xy.T)])
+    for image, shape in ((scene, in_metres), (flat(), COAST)):
+        mask.write_text(shapely.to_geojson(shape))
+        assert np.count_nonzero(np.isfinite(decoded(image, mask=mask)[0]) != inside) <= 2
+
+
 def test_polygons_are_placed_by_control_points(tmp_path):
     places = [(row, col) for row in (0, 128, 256) for col in (0, 128, 256)]
     gcps = [GroundControlPoint(row, col, *UTM["transform"] @ (col, row)) for row, col in places]

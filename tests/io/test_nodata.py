@@ -61,6 +61,30 @@ def test_case_06_a_wedge_is_nodata_and_no_edge(fill, form):
     assert edges_beside(found, WEDGE) <= 10
 
 
+@pytest.mark.parametrize(
+    ("values", "fill", "units"),
+    [
+        (flat() / 10, -1, "intensity"),
+        (flat() / 10, 1e-10, "intensity"),
+        ((np.sqrt(flat()) * 200).astype(np.uint16), 65535, "amplitude"),
+        (10 * np.log10(flat()) - 12, -100, "db"),
+        (10 * np.log10(flat()) - 12, 9999, "db"),
+    ],
+)
+def test_case_06_an_undeclared_fill_far_from_the_speckle_is_nodata(values, fill, units):
+    image = np.where(WEDGE, fill, values)
+    assert open_image(image).reading["units"] == [units]
+    assert f"fill: {fill:g} is read as nodata" in open_image(image).notes[1]
+    assert np.array_equal(edges(image) == 255, WEDGE)
+
+
+def test_clipped_or_noiseless_ground_is_no_fill():
+    db = 10 * np.log10(flat()) - np.where(WEDGE, 28, 12)
+    for image in (np.maximum(db, -25), np.minimum(db, -13), np.where(WEDGE, 0.01, 50)):
+        assert not np.isnan(decoded(image)).any()
+    assert not np.isnan(decoded(np.where(WEDGE, 99, flat()), nodata=-1)).any()
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.uint16, np.uint8])
 def test_case_08_a_ragged_zero_fringe_is_nodata_and_is_counted(tmp_path, capsys, dtype):
     left, right, top = np.random.default_rng(2).integers(5, 21, (3, 256))

@@ -69,7 +69,56 @@ def test_the_flag_outranks_the_metadata_which_outranks_the_values():
     image = xr.DataArray(step(), dims=("y", "x"), attrs={"units": "Amplitude"})
     assert open_image(image).notes == ("units: amplitude, from the metadata (Amplitude)",)
     assert open_image(image, units="Intensity").notes == ("units: intensity, from --units",)
-    assert open_image(image.rename("Sigma0_VV_db").drop_attrs()).reading["units"] == ["db"]
+    named = np.log10(image).rename("Sigma0_VV_db").drop_attrs()
+    assert open_image(named).notes == ("units: dB, from the metadata (Sigma0_VV_db)",)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["sar/s1-harvey-db", "sar/s1-20m-db", "sar/opera-stack/20211119-VV", "scored/flevoland"],
+)
+def test_case_11_real_ground_tells_amplitude_from_intensity(data, name):
+    power = decoded(data / f"{name}.tif", band=1)[0]
+    for values in (power, ndimage.uniform_filter(np.nan_to_num(power), 2)[::2, ::2]):
+        assert open_image(values).reading["units"] == ["intensity"]
+        assert open_image(np.sqrt(values)).reading["units"] == ["amplitude"]
+
+
+def test_bad_pixels_do_not_change_the_units():
+    draw = np.random.default_rng(1).random((256, 256))
+    amplitude = np.where(draw < 0.005, -1, np.sqrt(step()) * 300)
+    assert open_image(amplitude).reading["units"] == ["amplitude"]
+
+
+def test_counts_with_the_speckle_of_intensity_are_intensity():
+    assert open_image((step() * 1000).astype(np.uint16)).reading["units"] == ["intensity"]
+
+
+@pytest.mark.parametrize(
+    ("values", "units", "advice"),
+    [
+        (10 * np.log10(step()) + 40, "intensity", "--units db"),
+        (step(), "db", "--units intensity"),
+        ((100 * np.log10(step()) - 150).astype(np.int16), "db", "other --units"),
+    ],
+)
+def test_units_that_the_speckle_contradicts_are_refused(values, units, advice):
+    with pytest.raises(InputError, match=advice):
+        open_image(values, units=units)
+
+
+@pytest.mark.parametrize("column", [33, 39])
+def test_a_picture_without_noise_contradicts_no_units(column):
+    image = np.where(np.arange(256)[:, None] < np.full(256, column), 1.3, 40.7)
+    assert open_image(image).reading["units"] == ["intensity"]
+    for units in ("intensity", "db"):
+        assert open_image(image, units=units).reading["units"] == [units]
+
+
+def test_a_boolean_image_keeps_its_zeros():
+    found = edges(np.arange(64) >= np.full((64, 1), 32))
+    assert step_rows(found).all()
+    assert not (found == 255).any()
 
 
 def test_metadata_that_a_conversion_left_behind_is_refused():

@@ -1,5 +1,6 @@
 """NumPy, Dask and xarray objects, and the NetCDF files that xarray opens."""
 
+import os
 import sys
 from collections.abc import Collection, Hashable, Mapping
 from posixpath import join
@@ -46,6 +47,11 @@ def open_netcdf(location: Location) -> Container:
     container = _container(str(location), groups, location)
     for group in groups.values():
         group.close()
+    # The library reads the missing end of a classic file as zeros.
+    with location.path.open("rb") as file:
+        classic, length = file.read(3) == b"CDF", file.seek(0, os.SEEK_END)
+    if classic and length < groups["/"].nbytes:
+        raise InputError(f"{location} is truncated: {length} of {groups['/'].nbytes} bytes")
     return container
 
 

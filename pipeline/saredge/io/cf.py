@@ -16,6 +16,7 @@ from saredge.io.grid import (
     Grid,
     Transform,
     Variable,
+    likely_axes,
     same_transform,
 )
 
@@ -24,17 +25,33 @@ Variables = Mapping[str, Variable]
 
 _MAP_AXES = (("y", "lat", "latitude", "northing"), ("x", "lon", "longitude", "easting"))
 _RADAR_AXES = (
-    ("azimuth_time", "azimuth", "line", "row"),
-    ("ground_range", "slant_range_time", "slant_range", "range", "pixel", "sample", "column"),
+    ("azimuth_time", "azimuth", "line", "row", "rows"),
+    (
+        "ground_range",
+        "slant_range_time",
+        "slant_range",
+        "range",
+        "pixel",
+        "sample",
+        "column",
+        "col",
+        "cols",
+    ),
 )
 _BAND_AXES = ("band", "bands", "channel", "time", "date", "pol", "polarization", "polarisation")
+_CF_AXES = (
+    {"Y", "projection_y_coordinate", "latitude", "grid_latitude", "degrees_north"},
+    {"X", "projection_x_coordinate", "longitude", "grid_longitude", "degrees_east"},
+)
 _CRS_KEYS = ("crs_wkt", "spatial_ref", "wkt", "proj:wkt2", "proj:code", "proj:projjson")
 _CODE_KEYS = ("proj:epsg", "crs", "epsg")
 _POINTS_A_SIDE = 21
 
 
 def image_axes(variable: Variable) -> tuple[int, int]:
-    """The axes of the rows and columns: known by name, else the last two that are not bands."""
+    """The axes of the rows and columns: as stated, else by name, else by their lengths."""
+    if variable.axes:
+        return variable.axes
     names = [name.lower() for name in variable.dims]
     rows, columns = (
         [axis for axis, name in enumerate(names) if name in on_map + in_radar]
@@ -43,10 +60,19 @@ def image_axes(variable: Variable) -> tuple[int, int]:
     if len(rows) == len(columns) == 1:
         return rows[0], columns[0]
     axes = [axis for axis, name in enumerate(names) if name not in _BAND_AXES]
-    shape = variable.values.shape
-    if len(axes) == len(shape) == 3 and shape[2] <= 4 < shape[0]:
-        return 0, 1
-    return (axes[-2], axes[-1]) if len(axes) > 1 else (len(shape) - 2, len(shape) - 1)
+    axes = axes if len(axes) > 1 else list(range(len(names)))
+    row, column = likely_axes(tuple(variable.values.shape[axis] for axis in axes))
+    return axes[row], axes[column]
+
+
+def oriented(path: str, variables: Variables) -> Variable:
+    """The variable at `path`, with the axes that the CF attributes of its coordinates name."""
+    image, words = variables[path], []
+    for dim in image.dims:
+        attrs = coord.attrs if (coord := nearest(variables, dirname(path), dim)) else {}
+        words.append({str(attrs.get(key)) for key in ("axis", "standard_name", "units")})
+    rows, columns = ([n for n, found in enumerate(words) if found & cf] for cf in _CF_AXES)
+    return image._replace(axes=(rows[0], columns[0])) if len(rows) == len(columns) == 1 else image
 
 
 def read_grid(path: str, variables: Variables, group_attrs: Mapping[str, Any]) -> Grid:

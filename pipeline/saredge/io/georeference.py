@@ -73,7 +73,8 @@ def georeference(dataset: "xr.Dataset", grid: Grid) -> "xr.Dataset":
     result = dataset.assign_coords(xr.decode_cf(xr.Dataset(coords=coords)).coords).copy()
     if MAPPING in coords:
         for layer in result.data_vars.values():
-            layer.encoding["grid_mapping"] = MAPPING
+            # As an encoding, it would keep xarray from storing the mapping as a coordinate.
+            layer.attrs["grid_mapping"] = MAPPING
     return result
 
 

@@ -14,6 +14,7 @@ Transform = tuple[float, ...]
 IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 TOLERANCE = 0.02
 """Places that differ by less than this many pixels are the same."""
+_MOST_TRAILING = 32
 
 
 class Variable(NamedTuple):
@@ -23,16 +24,24 @@ class Variable(NamedTuple):
     values: Any
     attrs: Mapping[str, Any]
     chunks: tuple[int, ...] | None = None
+    axes: tuple[int, int] | None = None
+    """Of the rows and columns, where the coordinates say which they are."""
 
     def named(self) -> "Variable":
-        """With names for its dimensions, if it has none. Up to four bands may come last."""
+        """With names for its dimensions, if it has none."""
         shape = self.values.shape
         if len(self.dims) == len(shape):
             return self
-        if len(shape) == 3 and shape[2] <= 4 < shape[0]:
-            return self._replace(dims=("y", "x", "band"))
-        bands = (f"band_{axis}" for axis in range(len(shape) - 2))
-        return self._replace(dims=(*bands, "y", "x")[-len(shape) :])
+        names = dict(zip(likely_axes(shape), "yx", strict=True)) if len(shape) > 1 else {}
+        return self._replace(dims=tuple(names.get(n, f"band_{n}") for n in range(len(shape))))
+
+
+def likely_axes(shape: tuple[int, ...]) -> tuple[int, int]:
+    """The rows and columns come last, unless a short axis of bands follows them."""
+    last = len(shape) - 1
+    if last > 1 and shape[last] <= _MOST_TRAILING and shape[last] < min(shape[last - 2 : last]):
+        last -= 1
+    return last - 1, last
 
 
 class ControlPoint(NamedTuple):

@@ -83,13 +83,13 @@ def open_image(inputs: Any, settings: InputSettings | None = None) -> Image:
     areas, mask_files = open_mask(settings.mask, grid) if settings.mask else ((), ())
     files = tuple(dict.fromkeys([*(f for source in sources for f in source.files), *mask_files]))
     try:
-        bands, units = _bands(planes, settings.units, areas)
+        bands, findings = _bands(planes, settings.units, areas)
     except RunError as error:
         if any(file.remote for file in files):
             raise
         raise InputError(str(error)) from None
     named = tuple(map(lasting_name, items)) if all(map(is_path, items)) else ()
-    return Image(Scene(bands), grid, named, (*notes, *_describe(bands, units)), files)
+    return Image(Scene(bands), grid, named, (*notes, *findings), files)
 
 
 def _common_grid(sources: Sequence[Source]) -> Grid:
@@ -150,31 +150,38 @@ def _find_band(planes: Sequence[Plane], word: str) -> list[int]:
 
 def _bands(
     planes: Sequence[Plane], given: str | None, mask: tuple[Area, ...]
-) -> tuple[tuple[Band, ...], list[Units]]:
+) -> tuple[tuple[Band, ...], list[str]]:
+    """The bands, and notes on what was found in their samples."""
     kept = [read_samples(plane) for plane in planes[:_MOST_KEPT]]
     surveys = [
-        Survey.of(p, kept[n] if n < len(kept) else read_samples(p)) for n, p in enumerate(planes)
+        Survey.of(plane, kept[n] if n < len(kept) else read_samples(plane), given == "linear")
+        for n, plane in enumerate(planes)
     ]
     if given != "linear" and (paired := pair_parts(planes, [s.looks.centred for s in surveys])):
         return _bands(paired, given, mask)
     units = decide(planes, [survey.looks for survey in surveys], given)
     bands = []
     for plane, survey, kind, windows in zip_longest(planes, surveys, units, kept):
-        plain = Decoder(kind.name, plane.fills, float(plane.scale), float(plane.offset))
+        fills = plane.fills + survey.fills
+        plain = Decoder(kind.name, fills, float(plane.scale), float(plane.offset))
         plain = replace(plain, floor=survey.floor(plain), areas=own_areas(plane))
         masked, unmasked = replace(plain, areas=plain.areas + mask), plain if mask else None
         bands.append(
             Band(plane.name, plane.pixels, masked, plane.chunks, unmasked, windows or Kept())
         )
-    return tuple(bands), units
+    return tuple(bands), list(_describe(bands, units, surveys))
 
 
-def _describe(bands: Sequence[Band], units: Sequence[Units]) -> Iterable[str]:
+def _describe(
+    bands: Sequence[Band], units: Sequence[Units], surveys: Sequence[Survey]
+) -> Iterable[str]:
     if len(bands) > 1:
         yield f"fused {len(bands)} bands: {listed([band.name for band in bands], 6)}"
     reasons = {kind.name: kind.reason for kind in reversed(units)}
     for name, reason in sorted(reasons.items()):
         yield f"units: {'dB' if name == 'db' else name}, from {reason}"
+    for fill in sorted({fill for survey in surveys for fill in survey.fills}):
+        yield f"fill: {fill:g} is read as nodata, since it recurs far from all other values"
     if any(band.radiometry.reach and band.radiometry.units != "db" for band in bands):
         yield "zeros: dark ground where scattered, nodata where they form a border or a solid area"
 

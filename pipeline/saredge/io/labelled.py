@@ -12,9 +12,9 @@ import numpy as np
 
 from saredge.errors import InputError
 from saredge.geometry import Box, Shape
-from saredge.io.cf import Variables, image_axes, nearest, read_grid
+from saredge.io.cf import Variables, image_axes, nearest, oriented, read_grid
 from saredge.io.grid import Grid, Variable
-from saredge.io.pixels import planes_of
+from saredge.io.pixels import first_cause, planes_of
 from saredge.io.source import Choice, Plane, Source
 from saredge.locations import Location
 from saredge.scene import Pixels, Raw
@@ -32,8 +32,17 @@ class Container:
     """The group or array that the user named."""
 
     def sources(self, choose: Choice) -> list[Source]:
-        sizes = {path: _plane_size(self.variables[path]) for path in self._candidates()}
-        return [self._source(path) for path in choose(self.name, sizes)]
+        images = {path: oriented(path, self.variables) for path in self._candidates()}
+        chosen = choose(self.name, {path: _plane_size(image) for path, image in images.items()})
+        container = replace(self, variables={**self.variables, **images})
+        try:
+            return [container._source(path) for path in chosen]
+        except InputError:
+            raise
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise InputError(
+                f"cannot read the coordinates or attributes of {self.name}: {first_cause(error)}"
+            ) from None
 
     def _candidates(self) -> list[str]:
         coords = {

@@ -65,10 +65,15 @@ def read_polygons(location: Location, grid: Grid) -> PolygonArea:
     polygons = _polygons(shapely.from_wkb(shapes if shapes is not None else []))
     if not len(polygons):
         raise InputError(f"the mask {location} holds no polygon: buffer its lines or points")
-    placed = _in_pixels(polygons, meta["crs"], grid)
+    crs = meta["crs"]
+    # GeoJSON that names no CRS is said to be in degrees, whatever it holds.
+    if is_geographic(crs) and np.abs(shapely.total_bounds(polygons)[1::2]).max() > 91:
+        crs = None
+    placed = _in_pixels(polygons, crs, grid)
     if not shapely.intersects(placed, shapely.box(0, 0, grid.shape[1], grid.shape[0])).any():
+        system = crs or "the image's"
         raise InputError(
-            f"the mask {location} lies outside the image: check that its CRS is {meta['crs']}"
+            f"the mask {location} lies outside the image: check that its CRS is {system}"
         )
     return PolygonArea(_sides(placed))
 

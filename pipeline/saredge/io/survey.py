@@ -1,16 +1,16 @@
 """What a band's sample windows show before its units are known."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
 from saredge.geometry import Box
 from saredge.io.labelled import is_lazy
+from saredge.io.looks import Looks
 from saredge.io.radiometry import COMMON_FILL, Decoder, as_floats
 from saredge.io.source import Plane
-from saredge.io.units import Looks
 from saredge.sampling import ENOUGH_PIXELS, WINDOW, enough, windows
 from saredge.scene import Kept, Pixels, Raw
 from saredge_kernels.arrays import Floats
@@ -33,26 +33,21 @@ def read_samples(plane: Plane) -> Kept:
 
 @dataclass(frozen=True)
 class Survey:
-    """The spread of a band's values, and what its zeros are."""
+    """The spread of a band's values, and what its zeros and its undeclared fill are."""
 
     looks: Looks
     faint: float | None
     """A stored value typical of dark ground, if zeros may be such ground."""
+    fills: tuple[float, ...]
+    """Those that were found and not declared."""
 
     @classmethod
-    def of(cls, plane: Plane, samples: Kept) -> "Survey":
-        found, kind = list(samples.values()), plane.pixels.dtype
+    def of(cls, plane: Plane, samples: Kept, linear: bool) -> "Survey":
+        found = list(samples.values())
+        fills = () if linear else _undeclared_fills(plane, found)
+        plane = replace(plane, fills=plane.fills + fills)
         looks = Looks.of(plane, found)
-        if 0 in plane.fills or not found:
-            return cls(looks, None)
-        with_zeros = islice((raw for raw in found if not raw.all()), _BATCH)
-        beside = [_beside_dark_zeros(_sizes(plane, raw)) for raw in with_zeros]
-        if any(map(len, beside)):
-            return cls(looks, float(np.quantile(np.concatenate(beside), 0.25, method="lower")))
-        # Coarse values may be clipped where no sample fell.
-        if kind.itemsize == 1 or (looks.decibels and (looks.counts or kind.kind == "i")):
-            return cls(looks, 1.0)
-        return cls(looks, None)
+        return cls(looks, _faint(plane, found, looks), fills)
 
     def floor(self, decoder: Decoder) -> float | None:
         """The power of a zero that is dark ground, or None if every zero is nodata.
@@ -89,6 +84,38 @@ def _count_measured(plane: Plane, raw: Raw) -> int:
         for fill in (0, COMMON_FILL, *plane.fills):
             measured &= values != fill
     return int(np.count_nonzero(measured))
+
+
+def _undeclared_fills(plane: Plane, windows: Sequence[Raw]) -> tuple[float, ...]:
+    """A value, such as -1 or 65535, that recurs exactly and far from all the speckle.
+
+    Ground that was clipped is no fill: other values come close to it.
+    """
+    if not windows or plane.pixels.dtype.kind not in "iuf" or np.isfinite(plane.fills).any():
+        return ()
+    values = np.concatenate([as_floats(raw[::5, ::5], ()).ravel() for raw in windows])
+    values = values[np.isfinite(values) & (values != 0) & (values != COMMON_FILL)]
+    for fill in map(float, (values.min(), values.max()) if values.size else ()):
+        rest = values[values != fill]
+        recurs = values.size - rest.size >= max(8, values.size / 200)
+        if recurs and rest.size > 8 and (rest[1:] != rest[:-1]).mean() > 0.5:
+            low, high = float(rest.min()), float(rest.max())
+            if fill < (low / 8 if low > 0 else 2 * low - high) or fill > 2 * high - min(low, 0):
+                return (fill,)
+    return ()
+
+
+def _faint(plane: Plane, windows: Sequence[Raw], looks: Looks) -> float | None:
+    if 0 in plane.fills or not windows:
+        return None
+    with_zeros = islice((raw for raw in windows if not raw.all()), _BATCH)
+    beside = [_beside_dark_zeros(_sizes(plane, raw)) for raw in with_zeros]
+    if any(map(len, beside)):
+        return float(np.quantile(np.concatenate(beside), 0.25, method="lower"))
+    # Coarse values may be clipped where no sample fell.
+    kind = plane.pixels.dtype
+    coarse = kind.itemsize == 1 or (looks.decibels and (looks.counts or kind.kind == "i"))
+    return 1.0 if coarse else None
 
 
 def _sizes(plane: Plane, raw: Raw) -> Floats:
