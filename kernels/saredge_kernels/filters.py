@@ -1,4 +1,4 @@
-"""The log image and separable filters. A pixel's value never depends on its place in the array."""
+"""The log image, and separable filters. A pixel's value never depends on its place in the array."""
 
 import math
 
@@ -6,13 +6,10 @@ import numpy as np
 
 from saredge_kernels.arrays import Bytes, Floats
 from saredge_kernels.codes import NODATA
-from saredge_kernels.elementary import larger, log, smaller
+from saredge_kernels.elementary import log
 from saredge_kernels.jit import inline, kernel
 
 f32 = np.float32
-
-HALVING_VARIANCE = 0.75
-"""The variance, in pixels², of the window [1 3 3 1]/8 with which `halve` averages."""
 
 
 def gaussian(sigma: float) -> Floats:
@@ -24,65 +21,13 @@ def gaussian(sigma: float) -> Floats:
     return np.asarray(counts / 4096, np.float32)
 
 
-def halve(band: Floats) -> tuple[Floats, bool]:
-    """Average the valid pixels round each 2×2 block with [1 3 3 1]/8 on both axes.
-
-    Also says whether any pixel is NaN. A block with under a fifth of its weight valid gives NaN.
-    """
-    out = np.empty(((band.shape[0] + 1) // 2, (band.shape[1] + 1) // 2), np.float32)
-    return out, _halve(band, out)
-
-
-@kernel
-def _halve(band: Floats, out: Floats) -> bool:
-    rows, columns = band.shape
-    sums, weights = np.empty(columns + 3, np.float32), np.empty(columns + 3, np.float32)
-    cover = np.empty(out.shape[1], np.float32)
-    holes = False
-    for i in range(out.shape[0]):
-        a = np.ascontiguousarray(band[max(2 * i - 1, 0)])
-        b = np.ascontiguousarray(band[2 * i])
-        c = np.ascontiguousarray(band[min(2 * i + 1, rows - 1)])
-        d = np.ascontiguousarray(band[min(2 * i + 2, rows - 1)])
-        row, missing = out[i], False
-        for j in range(columns):
-            total = _binomial(a[j], b[j], c[j], d[j])
-            sums[j + 1] = total
-            missing |= total != total
-        if missing:
-            holes = True
-            for j in range(columns):
-                sums[j + 1] = _binomial(_value(a[j]), _value(b[j]), _value(c[j]), _value(d[j]))
-                weights[j + 1] = _binomial(_valid(a[j]), _valid(b[j]), _valid(c[j]), _valid(d[j]))
-        _halve_row(sums, row)
-        if missing:
-            _halve_row(weights, cover)
-            for j in range(row.size):
-                row[j] = row[j] / cover[j] if cover[j] > f32(0.2) else f32(np.nan)
-    return holes
-
-
 @inline
-def _halve_row(padded: Floats, out: Floats) -> None:
-    padded[0] = padded[1]
-    padded[-1] = padded[-2] = padded[-3]
-    later = padded[2:]
-    for j in range(out.size):
-        out[j] = _binomial(padded[2 * j], padded[2 * j + 1], later[2 * j], later[2 * j + 1])
-
-
-@inline
-def _binomial(a: f32, b: f32, c: f32, d: f32) -> f32:
-    return (f32(3) * (b + c) + (a + d)) * f32(0.125)
-
-
-@inline
-def _value(x: f32) -> f32:
+def or_zero(x: f32) -> f32:
     return x if x == x else f32(0)
 
 
 @inline
-def _valid(x: f32) -> f32:
+def validity(x: f32) -> f32:
     return f32(1) if x == x else f32(0)
 
 
@@ -92,35 +37,6 @@ def take_log(image: Floats, gain: float) -> None:
     flat, factor = image.reshape(-1), f32(gain)
     for j in range(flat.size):
         flat[j] = log(flat[j] * factor)
-
-
-@kernel
-def recentre(logs: Floats) -> None:
-    """Undo the shift of edges to the dark side that averaging before the logarithm causes.
-
-    A pixel that lies a above its darker neighbour and b below its brighter one is a mixture of
-    the two, and its logarithm is about a·b/2 above the mixture of theirs. Left in, that moved
-    an edge of 6 dB by 0.3 pixels, and one of 20 dB by 0.9.
-    """
-    rows, columns = logs.shape
-    above, padded = logs[0].copy(), np.empty(columns + 2, np.float32)
-    below = np.empty(columns, np.float32)
-    for i in range(rows):
-        row, later = logs[i], logs[min(i + 1, rows - 1)]
-        for j in range(columns):
-            padded[j + 1], below[j] = row[j], later[j]
-        padded[0], padded[-1] = row[0], row[-1]
-        for j in range(columns):
-            here = padded[j + 1]
-            x, y = _excess(padded[j], here, padded[j + 2]), _excess(above[j], here, below[j])
-            above[j], row[j] = here, here - np.sqrt(x * x + y * y)
-
-
-@inline
-def _excess(before: f32, here: f32, after: f32) -> f32:
-    """0 at a peak, in a trough or beside NaN, and never more than the drop to the darker side."""
-    excess = f32(0.5) * (here - before) * (after - here)
-    return larger(smaller(here - smaller(before, after), excess), f32(0))
 
 
 @kernel
@@ -140,7 +56,7 @@ def split_valid(image: Floats) -> tuple[Floats, Floats]:
     values, weights = np.empty_like(image), np.empty_like(image)
     for i in range(image.shape[0]):
         for j in range(image.shape[1]):
-            values[i, j], weights[i, j] = _value(image[i, j]), _valid(image[i, j])
+            values[i, j], weights[i, j] = or_zero(image[i, j]), validity(image[i, j])
     return values, weights
 
 

@@ -197,15 +197,34 @@ def _describe(
         value[k], nx[k], ny[k] = middle, x, y
         offset[k] = f32(0.5) * rise / (middle + middle - (sideways if level else upright))
     for k in range(columns.size):
-        scale = f32(1) / np.sqrt(larger(nx[k] * nx[k] + ny[k] * ny[k], f32(1e-30)))
+        scale = _inverse_length(nx[k], ny[k])
         nx[k], ny[k], offset[k] = nx[k] * scale, ny[k] * scale, offset[k] * scale
 
 
 def gather(chosen: Bytes, value: Floats, gx: Floats, gy: Floats, offset: Floats) -> Ridges:
     """The pixels that a method has chosen by its own rule, from fields of the window's shape."""
-    rows, columns = np.nonzero(chosen)
-    starts = np.searchsorted(rows, np.arange(chosen.shape[0] + 1)).astype(np.int32)
-    x, y = gx[rows, columns], gy[rows, columns]
-    length: Floats = np.maximum(np.sqrt(x * x + y * y), f32(1e-30))
-    picked = value[rows, columns], np.divide(x, length), np.divide(y, length), offset[rows, columns]
-    return Ridges(starts, columns.astype(np.int32), *picked)
+    count = np.count_nonzero(chosen)
+    starts, columns = np.zeros(len(chosen) + 1, np.int32), np.empty(count, np.int32)
+    ridges = Ridges(starts, columns, *np.empty((4, count), np.float32))
+    _gather(chosen.view(np.uint8), value, gx, gy, offset, ridges)
+    return ridges
+
+
+@kernel
+def _gather(
+    chosen: Bytes, value: Floats, gx: Floats, gy: Floats, offset: Floats, out: Ridges
+) -> None:
+    k = 0
+    for i in range(chosen.shape[0]):
+        for j in range(chosen.shape[1]):
+            if chosen[i, j]:
+                scale = _inverse_length(gx[i, j], gy[i, j])
+                out.columns[k], out.value[k], out.offset[k] = j, value[i, j], offset[i, j]
+                out.nx[k], out.ny[k] = gx[i, j] * scale, gy[i, j] * scale
+                k += 1
+        out.starts[i + 1] = k
+
+
+@inline
+def _inverse_length(x: f32, y: f32) -> f32:
+    return f32(f32(1) / np.sqrt(larger(x * x + y * y, f32(1e-30))))

@@ -134,6 +134,30 @@ def test_case_7_a_step_is_found_up_to_a_nodata_wedge():
     assert found[: np.argmax(wedge[:, 128]) - 3].all()
 
 
+@pytest.mark.parametrize("method", ["context", "relaxation"])
+def test_a_hole_near_an_edge_gets_no_rim_at_a_wide_scale(method):
+    image = step(db=10)
+    image[100:130, 134:140] = np.nan
+    edges = edges_of(image, method=method, scale=10)
+    assert edges[:, 124:131].any(axis=1).all()
+    assert not edges[90:140, 131:150].any()
+
+
+@pytest.mark.parametrize("column", [100, 101])
+def test_a_rim_that_resampling_mixed_with_the_fill_is_no_edge(column):
+    image = flat(looks=50)
+    image[:, column] *= 0.1
+    image[:, column + 1 :] = np.nan
+    assert not edges_of(image).any()
+
+
+def test_a_step_is_found_with_half_the_pixels_missing():
+    image = np.where(np.random.default_rng(0).random((256, 256)) < 0.5, np.nan, step())
+    found = edges_of(image)
+    assert found[:, 125:131].any(axis=1).mean() > 0.4
+    assert found[:, :120].mean() < 0.002
+
+
 def test_case_23_each_half_of_a_mosaic_keeps_its_own_looks():
     image = np.vstack([flat((512, 1024), 1), flat((512, 1024), 8)])
     halves = np.s_[:470], np.s_[554:]

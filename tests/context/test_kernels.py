@@ -5,7 +5,7 @@ import pytest
 from numba import njit
 from scipy import ndimage
 
-from saredge_kernels import cubic, elementary, filters, noise
+from saredge_kernels import cubic, elementary, filters, halving, noise
 from saredge_kernels.blend import SPACING, Blend, blend_gradients
 from saredge_kernels.ridges import find_ridges
 
@@ -47,12 +47,16 @@ def test_correlate_matches_scipy(shape):
 def test_halving_averages_the_valid_pixels(shape):
     x = image(shape)
     x[5:12, 7:19] = np.nan
+    sides = (np.rot90([[1, 1, 1], [0, 0, 0], [0, 0, 0]], turn) for turn in range(4))
+    rim = np.any([ndimage.correlate(np.isnan(x) * 1, s, mode="nearest") == 3 for s in sides], 0)
+    weights = np.pad(np.where(rim, 1 / 16, 1) * ~np.isnan(x), 2, "edge")
     padded, taps = np.pad(x, 2, "edge"), np.outer([1, 3, 3, 1], [1, 3, 3, 1]) / 64
-    half, holes = filters.halve(x)
+    half, holes = halving.halve(x)
     for i, j in np.ndindex(half.shape):
-        window = padded[2 * i + 1 : 2 * i + 5, 2 * j + 1 : 2 * j + 5]
-        weight = taps[window == window].sum()
-        expected = np.nansum(taps * window) / weight if weight > 0.2 else np.nan
+        window = np.s_[2 * i + 1 : 2 * i + 5, 2 * j + 1 : 2 * j + 5]
+        weight = taps * weights[window]
+        enough = weight.sum() > 0.2
+        expected = np.nansum(weight * padded[window]) / weight.sum() if enough else np.nan
         assert half[i, j] == pytest.approx(expected, abs=1e-5, nan_ok=True)
     assert holes == np.isnan(x).any()
 

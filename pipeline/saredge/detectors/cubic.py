@@ -1,8 +1,8 @@
 """The paper's own evidence: a cubic facet in a square window, at every pixel."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from saredge_kernels import cubic, filters
 from saredge_kernels.arrays import Floats
 from saredge_kernels.ridges import gather
 
+_ROWS = 48
+
 
 def build(settings: Settings, samples: Samples) -> "CubicEvidence":
     assert settings.window
@@ -30,7 +32,7 @@ class CubicEvidence:
 
     bands: Bands
     window: int
-    bytes_per_pixel = 140
+    bytes_per_pixel = 120
     decision = Decision(prior=0.1, offset=12.0, lone_offset=1.2, no_edge_paths=True)
 
     @property
@@ -47,19 +49,37 @@ class CubicEvidence:
 
     def candidates(self, tile: Tile, window: Box) -> Candidates:
         patches, inner = Patches(tile, self.bands.surfaces, window), window.within(tile.box)
-        best = None
+        best = np.full((4, *window.shape), -np.inf, np.float32)
         for patch in patches:
-            fields = np.stack([field[inner.slices] for field in self._fields(patch)])
-            best = fields if best is None else np.where(fields[0] > best[0], fields, best)
-        assert best is not None
+            for rows, fields in self._strips(patch, inner):
+                np.copyto(best[:, rows], fields, where=fields[0] > best[0, rows])
         valid = patches.missing == 0 if patches.missing.size else np.ones(window.shape, bool)
         return Candidates(window, gather(valid.view(np.uint8), *best), patches.missing)
 
-    def _fields(self, patch: Patch) -> tuple[Floats, Floats, Floats, Floats]:
-        """ln Λ, the gradient and the distance to the zero crossing."""
-        facet = cubic.fit(patch.filled(self._fill), self.window)
-        slope, second, third = (self._noise(patch.surface, order) for order in (1, 2, 3))
-        trust = patch.trust(self._fill)
+    def _strips(self, patch: Patch, inner: Box) -> Iterator[tuple[slice, Floats]]:
+        """The fields, a few rows at a time: nine whole planes of coefficients cost more to map
+        into memory than to fill.
+        """
+        filled, trust = patch.filled(self._fill), patch.trust(self._fill)
+        noise = [self._noise(patch.surface, order) for order in (1, 2, 3)]
+        for top in range(0, inner.shape[0], _ROWS):
+            part = replace(
+                inner, top=inner.top + top, bottom=min(inner.top + top + _ROWS, inner.bottom)
+            )
+            rows = part.grown(self.window // 2, filled.shape)
+            fields = self._fields(
+                filled[rows.top : rows.bottom], trust[rows.top : rows.bottom], *noise
+            )
+            yield (
+                slice(top, top + _ROWS),
+                fields[:, part.top - rows.top : part.bottom - rows.top, part.slices[1]],
+            )
+
+    def _fields(
+        self, image: Floats, trust: Floats, slope: float, second: float, third: float
+    ) -> Floats:
+        """ln Λ, the gradient and the distance to the zero crossing, given each derivative's noise."""
+        facet = cubic.fit(image, self.window)
         size = np.sqrt(facet.gx * facet.gx + facet.gy * facet.gy)
         dip, bend = self._step_response()
         value = cubic.log_ratio(
@@ -70,7 +90,7 @@ class CubicEvidence:
             bend * slope / second,
         )
         crossing = facet.second / np.maximum(-facet.third, np.float32(1e-20))
-        return value, facet.gx, facet.gy, np.clip(crossing, -0.5, 0.5)
+        return np.stack([value, facet.gx, facet.gy, np.clip(crossing, -0.5, 0.5)])
 
     def _noise(self, surface: Surface, order: int) -> float:
         """The standard deviation of a derivative of the facet, over both axes."""

@@ -17,7 +17,7 @@ from saredge.geometry import Box
 from saredge.sampling import Samples
 from saredge.scene import Tile
 from saredge.settings import Settings
-from saredge_kernels import filters, ridges
+from saredge_kernels import filters, halving, ridges
 from saredge_kernels.arrays import Floats
 from saredge_kernels.blend import SPACING, Blend, blend_gradients
 
@@ -40,7 +40,7 @@ def build(settings: Settings, samples: Samples) -> "FacetEvidence":
     """Two blended scales, or the one that the user gave."""
     scale = settings.scale or _FINE
     step = 2 if scale >= 1.6 else 1
-    spent = step**2 / 3 + (filters.HALVING_VARIANCE if step == 2 else 0)
+    spent = step**2 / 3 + (halving.VARIANCE if step == 2 else 0)
     fine = filters.gaussian(math.sqrt(max(scale**2 - spent, 0)) / step)
     bands = Bands.measure(samples, step, settings.looks)
     weakest = _WEAKEST - math.log(settings.sensitivity) + min(settings.decision_offset or 0, 0)

@@ -15,7 +15,7 @@ from saredge.geometry import Box
 from saredge.sampling import Samples
 from saredge.scene import Tile
 from saredge.settings import Settings
-from saredge_kernels import filters, ridges
+from saredge_kernels import filters, halving, ridges
 from saredge_kernels.arrays import Bytes, Floats
 
 HALVED_FROM = 2.0
@@ -48,7 +48,7 @@ class Operator(ABC):
         # A finer scale has more noise ridges, in proportion, and their tail falls as exp(−t²/2).
         usual = math.sqrt(cls.usual_threshold**2 + 2 * math.log(max(cls.scale / scale, 1)))
         bands = Bands.measure(samples, step, settings.looks)
-        variance = (scale**2 - (filters.HALVING_VARIANCE if step == 2 else 0)) / step**2
+        variance = (scale**2 - (halving.VARIANCE if step == 2 else 0)) / step**2
         return cls(bands, cls._taps(variance), usual / math.sqrt(settings.sensitivity), settings)
 
     @property

@@ -11,7 +11,7 @@ import numpy as np
 from saredge.detectors.noise import Axis, measure_axes, measure_skew, median
 from saredge.geometry import Box, Shape
 from saredge.sampling import Samples
-from saredge_kernels import filters
+from saredge_kernels import filters, halving
 from saredge_kernels.arrays import Floats
 from saredge_kernels.noise import POOL_RADIUS, mean_squares, pool, spread
 
@@ -62,7 +62,7 @@ class Surface:
     @property
     def reach(self) -> int:
         """How far a prepared pixel looks, with the pixel lost in aligning to the image's grid."""
-        return 0 if self.step == 1 else 5
+        return 0 if self.step == 1 else halving.REACH + 1
 
     @property
     def block(self) -> int:
@@ -118,7 +118,7 @@ class Surface:
         """Prepare the pixels of `box`."""
         top, left = box.top % self.step, box.left % self.step
         if self.step == 2:
-            values, holes = filters.halve(band[top:, left:])
+            values, holes = halving.halve(band[top:, left:])
         else:
             values = np.array(band, order="C")
             holes = bool(np.isnan(values.min()))
@@ -127,7 +127,7 @@ class Surface:
         else:
             filters.take_log(values, self.gain)
             if self.step == 2 and values.size:
-                filters.recentre(values)
+                halving.recentre(values)
         origin = (box.top + top) // self.step, (box.left + left) // self.step
         return Patch(self, values, origin, holes)
 
@@ -183,14 +183,12 @@ class Patch:
         """For each pixel, what turns a filter's response over the scene's noise into its own.
 
         It allows for the local noise level, and for the share of the window `taps` that holds
-        valid pixels. It is 0 at nodata.
+        valid pixels. So it fades into nodata: a cut at the rim would make a peak there.
         """
         out = self.spread(np.reciprocal(np.sqrt(self.levels())))
         filters.scale_rim(out, *(filters.coverage(taps, size) for size in out.shape))
         if self.holes:
-            valid = self._split[1]
-            out *= valid
-            out *= filters.correlate(valid, taps, taps, True)
+            out *= filters.correlate(self._split[1], taps, taps, True)
         return out
 
     def spread(self, blocks: Floats) -> Floats:
