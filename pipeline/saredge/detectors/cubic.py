@@ -78,7 +78,7 @@ class CubicEvidence:
     def _fields(
         self, image: Floats, trust: Floats, slope: float, second: float, third: float
     ) -> Floats:
-        """ln Λ, the gradient and the distance to the zero crossing, given each derivative's noise."""
+        """ln Λ, the gradient and the distance to the zero crossing, given each term's noise."""
         facet = cubic.fit(image, self.window)
         size = np.sqrt(facet.gx * facet.gx + facet.gy * facet.gy)
         dip, bend = self._step_response()
