@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from saredge import InputError, Settings
@@ -16,6 +17,7 @@ from saredge.cli import COMMANDS, main
         ({"scale": -1}, "scale = -1"),
         ({"scale": float("nan")}, "finite"),
         ({"method": "canny"}, "'context'"),
+        ({"mask": np.ones((50, 50))}, "mask = <ndarray>: name a file"),
         ({"window": 6}, "try 7"),
         ({"layers": "edges,edges"}, "twice"),
         ({"layers": "label"}, "needs method 'relaxation'"),

@@ -19,6 +19,12 @@ def _items(value: Any) -> Any:
     return [value] if isinstance(value, int) else value
 
 
+def _brief(value: Any) -> str:
+    """An array given in place of a name would fill the screen."""
+    text = repr(value)
+    return text if len(text) < 200 and "\n" not in text else f"<{type(value).__name__}>"
+
+
 AnyCase = BeforeValidator(_word)
 """Marks a choice that may be typed in any case, as in `dB`."""
 CommaList = BeforeValidator(_items)
@@ -50,4 +56,4 @@ class Group(BaseModel):
             return f"unknown setting {name!r}" + (f": did you mean {close[0]!r}?" if close else "")
         if fault["type"] == "missing":
             return f"{name} is missing"
-        return f"{name} = {fault['input']!r}: {message[0].lower()}{message[1:]}"
+        return f"{name} = {_brief(fault['input'])}: {message[0].lower()}{message[1:]}"

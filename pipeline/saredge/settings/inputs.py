@@ -47,4 +47,6 @@ class InputSettings(Group):
     @field_validator("mask", mode="before")
     @classmethod
     def _path_as_text(cls, value: Any) -> Any:
+        if hasattr(value, "shape"):
+            raise ValueError("name a file, or put NaN outside the area, as image.where(mask) does")
         return os.fspath(value) if isinstance(value, os.PathLike) else value
