@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from saredge.detectors.base import Frame, Seam, Sweep
-from saredge.scheduling.work import Work
+from saredge.errors import RunError
+from saredge.scheduling.work import Place, Work
 from saredge_kernels.arrays import Floats
 
 Key = tuple[str, int]
@@ -21,6 +22,7 @@ Strip = dict[int, Seam]
 """One sweep's seams in one strip, by column. Tiles without a valid pixel are absent."""
 Row = dict[int, Floats]
 """The path values of a boundary row, by column of tiles."""
+_UNSTEADY = "the input gives other values each time it is read: store it first"
 
 
 class Survey(NamedTuple):
@@ -87,18 +89,30 @@ def same(first: Frame, second: Frame) -> bool:
 def _settle(work: Work, sweep: Sweep, strip: int, seams: Strip, row: Row | None) -> Strip:
     """Visit the tiles to and fro, running each that disagrees, until a pass changes nothing.
 
-    A path that zigzags along a seam needs a pass for each row, so the passes are not capped.
+    A path that zigzags along a seam needs a pass for each row. Each pass to and fro makes at least
+    one more row final, so only an image that changes can need more.
     """
-    seams, columns, changed = dict(seams), sorted(seams), True
-    while changed:
+    seams, columns = dict(seams), sorted(seams)
+    for _ in range(4 * work.tiling.tile + 4):
         changed = False
         for column in columns:
             wanted = _frame(seams, column, row)
             if not same(wanted, seams[column].assumed):
-                seams[column] = work.run((strip, column), {sweep: wanted}).seams[sweep]
-                changed = True
+                seams[column], changed = _rerun(work, sweep, (strip, column), wanted), True
+        if not changed:
+            return seams
         columns.reverse()
-    return seams
+    raise RunError(_UNSTEADY)
+
+
+def _rerun(work: Work, sweep: Sweep, place: Place, frame: Frame) -> Seam:
+    """The frame counts as taken even where the tile has no use for a value.
+
+    A neighbour that ran on another kind of processor may have found a candidate that it does not.
+    """
+    if not (seams := work.run(place, {sweep: frame}).seams):
+        raise RunError(_UNSTEADY)
+    return Seam(frame, seams[sweep].computed)
 
 
 def _frame(seams: Strip, column: int, row: Row | None) -> Frame:

@@ -3,7 +3,7 @@
 Neither the size of a graph nor the pixels in flight grow with the mosaic.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -31,6 +31,13 @@ class Patch:
     def boxes(self) -> list[Box]:
         blocks = self.blocks
         return [box for box in blocks.boxes() if not self.left.isdisjoint(blocks.places(box))]
+
+    def occupied(self, work: Work, ledger: Ledger) -> "Patch":
+        """Save the tiles that are known to be nodata without being read, and give the rest."""
+        vacant = {place for place in self.left if work.vacant(place)}
+        for place in vacant:
+            ledger.save_tile(place, {}, {})
+        return Patch(self.blocks, self.left - vacant)
 
     def run(self, ledger: Ledger, advance: Advance, work: Work, box: Box) -> None:
         for place in self.blocks.places(box):
@@ -73,32 +80,35 @@ def _shares(work: Work, blocks: Blocks, pool: Pool) -> Iterator[Blocks]:
     return blocks.patches(lambda left: min(PATCH, -(-left // (2 * pool.threads))), TALLEST)
 
 
-def _run_alone(work: Work, ledger: Ledger, patch: Patch) -> int:
-    """One task runs a patch's whole graph.
+def _run_alone(work: Work, ledger: Ledger, whole: Patch) -> int:
+    """One task runs a patch's graph, and counts its tiles.
 
-    On a cluster, the dozen tasks of each block would saturate the scheduler at some 20 cores.
+    On a cluster, the dozen tasks of each block would saturate the scheduler.
     """
-    run: Callable[[Work, Box], None] = partial(patch.run, ledger, int)
-    if direct(work.scene) or patch.blocks.shape == (1, 1):
-        for box in patch.boxes():
+    patch = whole.occupied(work, ledger)
+    run, boxes = partial(patch.run, ledger, int), patch.boxes()
+    if direct(work.scene) or len(boxes) <= 1:
+        for box in boxes:
             run(work, box)
     else:
         from dask.local import get_sync
 
         from saredge.scheduling.overlap import over_patch
 
-        over_patch(run, work, patch.boxes(), patch.blocks, lead=1).compute(scheduler=get_sync)
-    return len(patch.left)
+        over_patch(run, work, boxes, patch.blocks, lead=1).compute(scheduler=get_sync)
+    return len(whole.left)
 
 
-def _run_together(work: Work, ledger: Ledger, pool: Pool, patch: Patch, advance: Advance) -> None:
+def _run_together(work: Work, ledger: Ledger, pool: Pool, whole: Patch, advance: Advance) -> None:
     """The pool's threads share a patch's graph."""
-    if patch.blocks.shape == (1, 1) and stored(work.scene):
-        advance(_run_alone(work, ledger, patch))
-        return
-    from saredge.scheduling.overlap import over_patch
+    patch = whole.occupied(work, ledger)
+    advance(len(whole.left - patch.left))
+    run, boxes = partial(patch.run, ledger, int if pool.remote else advance), patch.boxes()
+    if len(boxes) > 1:
+        from saredge.scheduling.overlap import over_patch
 
-    run = partial(patch.run, ledger, int if pool.remote else advance)
-    pool.compute(over_patch(run, work, patch.boxes(), patch.blocks, lead=pool.threads + 1))
+        pool.compute(over_patch(run, work, boxes, patch.blocks, lead=pool.threads + 1))
+    else:
+        list(pool.map(partial(run, work), boxes))
     if pool.remote:
         advance(len(patch.left))

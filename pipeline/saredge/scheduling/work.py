@@ -40,6 +40,9 @@ class Work:
         """Whether tiles are provisional until the chains have passed them."""
         return len(self.tiling) > 1 and isinstance(self.detector, PathDetector)
 
+    def vacant(self, place: Place) -> bool:
+        return all(band.vacant(self.tiling.box(*place)) for band in self.scene.bands)
+
     def run(self, place: Place, given: Given | None = None) -> Outcome:
         tile = _unless_blank(self.scene.tile(self.tiling.box(*place), self.detector.halo))
         if tile is None:
