@@ -11,7 +11,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
-from scipy.optimize import nnls
 from skimage.feature import canny
 
 import saredge
@@ -36,7 +35,8 @@ SHARE = 0.06
 UNITS = 16
 METHODS = (
     [{}] * 4
-    + [{"context": False}, {"evidence": "learned"}]
+    + [{"evidence": "learned"}] * 3
+    + [{"context": False}]
     + [{"method": name} for name in ("relaxation", "ratio", "sobel", "zero-crossing", "nevatia")]
 )
 
@@ -70,8 +70,8 @@ def draw_maps(image: np.ndarray, truth: np.ndarray, rng: Generator) -> Iterator[
         yield saredge.detect(image, **method, **settings).edges.values == 1
 
 
-def examples(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """One scene's rows of features with their targets, and its peak counts with its true length."""
+def examples(rng: Generator) -> np.ndarray:
+    """One scene's rows of features, each followed by whether its pixel has a match."""
     image, truth = draw_scene(rng)
     scene, box = io.open_image(image, saredge.Settings(units="intensity")).scene, Box.whole(SHAPE)
     tile = scene.tile(box, 0)
@@ -83,7 +83,7 @@ def examples(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
         matching.add(thinned(found & (missing == 0)))
         kept = rng.random(len(table)) < min(SHARE, 250 / max(len(table), 1))
         rows.append(np.column_stack([table, matching.paired()[pixels]])[kept])
-    return np.concatenate(rows), np.append(belief.peak_counts(view, box, missing), truth.sum())
+    return np.concatenate(rows)
 
 
 def fit_network(
@@ -109,20 +109,12 @@ def fit_network(
     return np.vstack([scaled, hidden[-1] - mean @ scaled]), output
 
 
-def fit_lengths(counts: np.ndarray) -> np.ndarray:
-    """Least squares of the relative error, with no negative weight."""
-    relative = counts / (counts[:, -1:] + counts[:, -1].mean() / 2)
-    return nnls(relative[:, :-1], relative[:, -1])[0]
-
-
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--scenes", type=int, default=600)
     scenes = range(parser.parse_args().scenes)
-    rows, counts = zip(*(examples(np.random.default_rng([1, k])) for k in scenes), strict=True)
-    table = np.concatenate(rows)
-    network = fit_network(table[:, :-1], table[:, -1], np.random.default_rng(0))
-    fitted = belief.Model(*network, fit_lengths(np.array(counts)))
+    table = np.concatenate([examples(np.random.default_rng([1, k])) for k in scenes])
+    fitted = belief.Model(*fit_network(table[:, :-1], table[:, -1], np.random.default_rng(0)))
     stored = {name: values.round(4).tolist() for name, values in fitted._asdict().items()}
     belief.WEIGHTS.write_text(json.dumps(stored).replace("], ", "],\n") + "\n")
     print(f"fitted on {len(table):,} pixels: {belief.WEIGHTS}")

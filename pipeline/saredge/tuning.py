@@ -19,7 +19,7 @@ from saredge_kernels.codes import NODATA
 
 SENSITIVITIES = tuple(round(2 ** (k / 4), 3) for k in range(-16, 17))
 SCALES = (None, 1.5, 2.2, 3.2, 4.5, 6.5)
-LEAST_GAIN = 0.01
+LEAST_GAIN = 0.02
 """A smaller gain over the defaults is within the score's own error."""
 MOST_FALSE = 2e-4
 """The share of a featureless scene that may be marked."""

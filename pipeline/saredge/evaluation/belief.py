@@ -30,7 +30,10 @@ IMAGE_REACH = 2 * _RADIUS + max(_ASIDE)
 """How far it looks in the image's slopes."""
 _OWN = 12
 """How many features a pixel has, before their means along its path."""
-_PEAK_LEVELS = (3.5, 4.2, 5.0, 6.5, 9.0, 14.0)
+_VISIBLE = {"middle": 4.0, "coarse": 3.5}
+"""At each of the wider scales, the height from which a peak of the gradient counts as an edge."""
+_HIDDEN = 1.15
+"""True pixels for each such peak, on simulated fields: junctions hide some."""
 _CLEAR = 5.0
 _LUCKY_STRETCH, _LUCKY_SHARE = 10, 4e-5
 """Pure speckle seldom has more peaks above `_CLEAR` than this many, plus this share."""
@@ -44,8 +47,6 @@ class Model(NamedTuple):
     hidden: Floats
     """A row for each feature and one for the bias."""
     output: Floats
-    lengths: Floats
-    """True edge pixels for each peak that `peak_counts` counts."""
 
 
 @cache
@@ -59,9 +60,9 @@ def estimate_f(totals: Counter[str]) -> float:
 
     `totals` are the sums of `census`, of the `edges` and `valid` pixels, and of their `quality`.
     """
-    right = totals["quality"]
-    pixels = totals["edges"] * UNIT + max(totals["expected"], right)
-    return structure(totals) * 2 * right / max(pixels, 1)
+    right = totals["quality"] / UNIT
+    true = max(right, *(_HIDDEN * totals[scale] for scale in _VISIBLE))
+    return structure(totals) * 2 * right / max(totals["edges"] + true, 1)
 
 
 def structure(totals: Counter[str]) -> float:
@@ -107,15 +108,10 @@ def features(edges: Bytes, box: Box, view: View) -> tuple[tuple[Longs, Longs], F
     return pixels, table
 
 
-def peak_counts(view: View, window: Box, missing: Bytes) -> Longs:
-    """For the two wider scales, how many of the window's pixels are peaks in each range of size."""
-    sizes = (slope.peaks(window, missing, _PEAK_LEVELS[0]) for slope in view.slopes[1:])
-    above = [[np.count_nonzero(size > level) for level in _PEAK_LEVELS] for size in sizes]
-    return -np.diff(above, append=0)
-
-
 def census(view: View, window: Box, missing: Bytes) -> Counter[str]:
-    """A window's expected true edge pixels, times `UNIT`, and its peaks that are clear of noise."""
-    counts = peak_counts(view, window, missing)
-    expected = counts.ravel() @ (model().lengths * UNIT).astype(np.int64)
-    return Counter(expected=int(expected), clear=int(counts[:, _PEAK_LEVELS.index(_CLEAR) :].sum()))
+    """How many of the window's pixels are visible peaks at each scale, and clear ones at any."""
+    counts = Counter[str]()
+    for slope, (name, level) in zip(view.slopes[1:], _VISIBLE.items(), strict=True):
+        sizes = slope.peaks(window, missing, level)
+        counts.update({name: len(sizes), "clear": int(np.count_nonzero(sizes > _CLEAR))})
+    return counts
