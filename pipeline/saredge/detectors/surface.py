@@ -34,6 +34,9 @@ _EDGE_SLOPE = 12
 """A pixel whose squared slope is this many times the noise's counts half in the noise level."""
 _LEAST_LEVEL = 0.02
 """Where an image is clipped or filled, its noise counts as this share of the scene's variance."""
+_NARROW = 13
+"""Under this many taps, a response that stops at nodata has a third of the false edges there.
+Under more, a nearby edge's response is still rising at the rim, and would peak on it."""
 _OUTLIERS = 0.01
 """The share of a linear image's values, at either end, that does not count towards its span."""
 _LOG_EXCESS = 0.63
@@ -183,12 +186,15 @@ class Patch:
         """For each pixel, what turns a filter's response over the scene's noise into its own.
 
         It allows for the local noise level, and for the share of the window `taps` that holds
-        valid pixels. So it fades into nodata: a cut at the rim would make a peak there.
+        valid pixels. So it fades into nodata, and under a narrow window it stops at the rim.
         """
         out = self.spread(np.reciprocal(np.sqrt(self.levels())))
         filters.scale_rim(out, *(filters.coverage(taps, size) for size in out.shape))
         if self.holes:
-            out *= filters.correlate(self._split[1], taps, taps, True)
+            valid = self._split[1]
+            if taps.size <= _NARROW:
+                out *= valid
+            out *= filters.correlate(valid, taps, taps, True)
         return out
 
     def spread(self, blocks: Floats) -> Floats:

@@ -24,7 +24,7 @@ class Response(NamedTuple):
     """An operator's result, on a patch's pixels."""
 
     size: Floats
-    """In standard deviations of its noise; 0 at nodata."""
+    """In standard deviations of its noise. It fades to 0 in nodata."""
     gx: Floats
     """The direction of the brighter side, at any length: its part along rising columns."""
     gy: Floats
