@@ -1,6 +1,7 @@
 """How time and memory grow with a mosaic, and how much of the work is serial.
 
-python -m benchmarks.scaling size|serial [--quick]
+python -m benchmarks.scaling size [--quick]
+python -m benchmarks.scaling serial SCENE... [--quick]
 """
 
 import argparse
@@ -16,14 +17,11 @@ import numpy as np
 import psutil
 
 from benchmarks.mosaics import PERIOD, simulated, spread, write_mosaic
-from benchmarks.scored import DATA
 from saredge import io
 from saredge.geometry import Box
 from saredge.job import run_detection
 from saredge.settings import Settings
 from tests.clusters import Cluster
-
-REAL = ("s1-harvey-db.tif", "s1-20m-db.tif", "umbra-8bit.tif", "s1-single-look")
 
 
 def whole_process(source, output):
@@ -63,9 +61,8 @@ def size(folder, quick):
         print(f"| {name} | {shape[0] * shape[1] / 1e9:.2f} |", " | ".join(cells), "|", flush=True)
 
 
-def real_period(name):
-    path = DATA / "sar" / name
-    scene = io.open_image(min(path.iterdir()) if path.is_dir() else path).scene
+def real_period(path):
+    scene = io.open_image(path).scene
     return spread(scene.tile(Box.whole(scene.shape), 0).bands[0])
 
 
@@ -111,7 +108,7 @@ def link_seconds(client, job):
     return result, sum(client.run(lambda: sys.modules["saredge.scheduling.chains"].spent).values())
 
 
-def serial(folder, quick):
+def serial(folder, scenes, quick):
     """Real scenes, mirrored into mosaics, on two worker processes."""
     from distributed import Client
 
@@ -124,10 +121,11 @@ def serial(folder, quick):
         def detect(source):
             return run_detection(source, folder / "out.zarr", settings)
 
-        detect(write_mosaic(folder / "warm.zarr", (2 * PERIOD,) * 2, real_period(REAL[0])))
+        detect(write_mosaic(folder / "warm.zarr", (2 * PERIOD,) * 2, real_period(scenes[0])))
         meter, totals = Meter(cluster), np.zeros(4)
-        for name in REAL:
-            source = write_mosaic(folder / f"{name}.zarr", (side, side), real_period(name))
+        for scene in scenes:
+            name = scene.stem
+            source = write_mosaic(folder / f"{name}.zarr", (side, side), real_period(scene))
             rmtree(folder / "out.zarr")
             (summary, (driver, scheduler, work)), links = link_seconds(
                 client, lambda source=source: meter.measure(lambda: detect(source))
@@ -144,10 +142,16 @@ def serial(folder, quick):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=("size", "serial"))
+    parser.add_argument("scenes", nargs="*", type=Path)
     parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
+    if (options.part == "serial") != bool(options.scenes):
+        parser.error("serial takes scenes, and size takes none")
     with TemporaryDirectory() as folder:
-        {"size": size, "serial": serial}[options.part](Path(folder), options.quick)
+        if options.scenes:
+            serial(Path(folder), options.scenes, options.quick)
+        else:
+            size(Path(folder), options.quick)
 
 
 if __name__ == "__main__":

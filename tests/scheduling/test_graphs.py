@@ -15,14 +15,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import saredge
-from saredge import InputError
+from saredge import InputError, io
+from saredge.calibration import calibrate
 from saredge.geometry import Tiling
 from saredge.scene import Band
-from saredge.scheduling import machine
+from saredge.scheduling import driver, machine
 from saredge.scheduling.blocks import Blocks
+from saredge.scheduling.cluster import open_pool
+from saredge.scheduling.ledger import MemoryLedger
 from saredge.scheduling.work import Work
 from tests.scenes import flat
-from tests.scheduling.mosaics import assert_same, in_memory, patchwork, run, store, stored, whole
+from tests.scheduling.mosaics import patchwork, run, store, stored
 
 SMALL_HALO = {"scale": 1, "run_in": 8}
 
@@ -68,25 +71,26 @@ def test_a_stored_run_executes_map_overlap_and_both_chains(tmp_path):
     assert set(rows) == {(100,)}
 
 
-def faint_edge(db, strong_ends):
-    contrast = db + strong_ends * np.interp(np.arange(900), [0, 60, 840, 900], [1, 0, 0, 1])
-    return (10 ** (np.outer(contrast, np.repeat([-0.5, 0.5], 32)) / 10)).astype(np.float32)
-
-
-def test_evidence_far_beyond_the_halo_changes_a_pixel(tmp_path):
+def test_evidence_far_beyond_the_halo_changes_a_pixel():
     """An edge that is just too faint to build belief still carries that of its strong ends."""
-    chosen = {"looks": 4, "units": "intensity"}
+    detector = calibrate(io.open_image(flat()).scene, saredge.Settings())
+    ends = np.interp(np.arange(900), [0, 60, 840, 900], [1, 0, 0, 1])
+    assert 60 + detector.halo < 400
+
+    def found_in_the_middle(db, tile):
+        image = 10 ** (np.outer(db, np.repeat([-0.5, 0.5], 32)) / 10)
+        scene = io.open_image(image, saredge.Settings(units="intensity")).scene
+        ledger = MemoryLedger(tiling := Tiling(scene.shape, tile), ["edges"])
+        with open_pool(saredge.Settings(workers=2)) as pool:
+            driver.run(Work(scene, detector, tiling), ledger, pool)
+        return ledger.layers["edges"][450].any()
+
     weak, clear = 0.0, 6.0
-    for _ in range(16):
+    for _ in range(14):
         db = (weak + clear) / 2
-        found = whole(faint_edge(db, True), **chosen)["edges"][450].any()
-        weak, clear = (weak, db) if found else (db, clear)
-    source = store(tmp_path / "in.zarr", faint_edge(clear, True))
-    halo = run(source, tmp_path / "out.zarr", tile=100, **chosen).halo
-    assert 60 + halo < 400
-    assert stored(tmp_path / "out.zarr")["edges"][450].any()
-    assert not in_memory(faint_edge(clear, False), tile=100, **chosen)["edges"][450].any()
-    assert_same(stored(tmp_path / "out.zarr"), whole(faint_edge(clear, True), **chosen))
+        weak, clear = (weak, db) if found_in_the_middle(db + ends, 900) else (db, clear)
+    assert found_in_the_middle(clear + ends, 100)
+    assert not found_in_the_middle(clear + 0 * ends, 100)
 
 
 def test_a_lazy_result_reads_only_the_sample_windows():

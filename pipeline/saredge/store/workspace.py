@@ -3,7 +3,6 @@
 import os
 import zlib
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -153,13 +152,15 @@ class Workspace:
     def _sweep(self) -> None:
         """Drop drafts, and flush what `close_strip` did not: the metadata and coordinates."""
         root = self.group.path
-        record = layout.read_record(self.group) or {"arrays": ()}
-        ours = (path for name in record["arrays"] for path in (root / name).rglob("*"))
-        for path in chain(root.glob(".*.partial"), ours):
-            if path.suffix == ".partial":
-                path.unlink(missing_ok=True)
-            elif path.relative_to(root).parts[0] not in self.names or not path.name[0].isdigit():
-                flush(path)
+        for draft in root.glob(".*.partial"):
+            draft.unlink(missing_ok=True)
+        for array in (layout.read_record(self.group) or {}).get("arrays", ()):
+            for folder, _, names in os.walk(root / array):
+                for name in names:
+                    if name.endswith(".partial"):
+                        Path(folder, name).unlink(missing_ok=True)
+                    elif not (array in self.names and name[0].isdigit()):
+                        flush(Path(folder, name))
 
     def _record(self, place: tuple[int, int]) -> tuple[dict[str, list[int]], list[Floats]]:
         if (record := records.read(self._tile(place))) is None:
