@@ -1,14 +1,13 @@
 """The evaluator's speed beside scikit-image's Canny, on one thread, at 5% edge pixels.
 
-    python -m benchmarks.evaluation
+python -m benchmarks.evaluation [--sizes 512 2048]
 """
 
 import time
-
-import numpy as np
-from skimage.feature import canny
+from argparse import ArgumentParser
 
 import saredge
+from benchmarks.peers import skimage_canny
 from benchmarks.scored import print_table
 from saredge.simulation import fields
 
@@ -24,12 +23,12 @@ def speed(run, pixels):
 
 
 def compare(side):
-    image, truth, *_ = fields((side, side), 4, rng=0, size=29)
+    image, truth, *_ = fields((side, side), 4, rng=0, size=32)
     result = saredge.detect(image).load()
-    mask, logs = result.edges.values == 1, np.log(image)
+    mask = result.edges.values == 1
     options = {"workers": 1, "units": "intensity"}
     runs = {
-        "Canny": lambda: canny(logs, 3, 0.2, 0.4),
+        "Canny": lambda: skimage_canny(image),
         "result and image": lambda: saredge.evaluate(result, image, **options),
         "mask and image": lambda: saredge.evaluate(mask, image, **options),
         "window 11": lambda: saredge.evaluate(result, image, window=11, **options),
@@ -40,4 +39,6 @@ def compare(side):
 
 
 if __name__ == "__main__":
-    print_table("Mpx/s", {f"{side}²": compare(side) for side in (512, 2048, 4096)}, 1)
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[256, 512, 1024, 2048, 4096])
+    print_table("Mpx/s", {f"{side}²": compare(side) for side in parser.parse_args().sizes}, 1)

@@ -57,7 +57,9 @@ def best_paths(codes: Bytes, centres: Longs, radius: int, polar: bool) -> Paths:
     paths = Paths(places, length, followed, np.empty(shape, f32), ring, heading)
     cosine = np.cos(_ANGLES) if polar else np.abs(np.cos(_ANGLES))
     agreement = ((1 + cosine) / 2).astype(f32)
-    _search(codes.ravel(), codes.shape[1], centres, _cones(radius), radius, agreement, paths)
+    flat, width, ends = codes.ravel(), codes.shape[1], np.empty((*shape, 2), np.int64)
+    _search(flat, width, centres, _cones(radius), radius, agreement, ends, paths)
+    _complete(flat, width, centres, radius, ends, paths)
     return paths
 
 
@@ -86,7 +88,7 @@ def _cones(radius: int) -> Ints:
 @kernel
 def _search(
     codes: Bytes, width: int, centres: Longs, cones: Ints, radius: int, agreement: Floats,
-    paths: Paths,
+    ends: Longs, paths: Paths,
 ) -> None:  # fmt: skip
     """Visit the pixels that are reached, in the cone's order. `waiting` holds them, last first."""
     nodes = cones.shape[1]
@@ -125,29 +127,33 @@ def _search(
                     if product > value[up(onward)]:
                         value[up(onward)], parent[up(onward)] = product, node
             paths.value[n, half], paths.ring[n, half] = end_value, end_ring
-            _record(codes, width, centre, cones, heading, parent, end, radius, paths, n, half)
+            count, node = 0, end
+            while node:
+                count, node = count + 1, up(parent[node])
+            node = end
+            for k in range(count - 1, -1, -1):
+                offset = cones[heading, node, 0] * width + cones[heading, node, 1]
+                paths.places[n, half, up(k)], node = centre + offset, up(parent[node])
+            paths.length[n, half] = count
+            ends[n, half, 0], ends[n, half, 1] = cones[heading, end, 0], cones[heading, end, 1]
 
 
-@inline
-def _record(
-    codes: Bytes, width: int, centre: int, cones: Ints, heading: int, parent: Ints, end: up,
-    radius: int, paths: Paths, n: int, half: int,
-) -> None:  # fmt: skip
-    """Trace a half path back from its end, and carry it on to the rim."""
-    count, node = 0, end
-    while node:
-        count, node = count + 1, up(parent[node])
-    node = end
-    for k in range(count - 1, -1, -1):
-        offset = cones[heading, node, 0] * width + cones[heading, node, 1]
-        paths.places[n, half, up(k)], node = centre + offset, up(parent[node])
-    down, across = np.int64(cones[heading, end, 0]), np.int64(cones[heading, end, 1])
-    paths.followed[n, half] = count - (codes[up(centre + down * width + across)] == UNKNOWN)
-    while max(abs(down), abs(across)) < radius:
-        down, across = down + _DOWN[heading], across + _ACROSS[heading]
-        paths.places[n, half, up(count)] = centre + down * width + across
-        count += 1
-    paths.length[n, half], paths.heading[n, half] = count, _nearest_heading(down, across)
+@kernel
+def _complete(
+    codes: Bytes, width: int, centres: Longs, radius: int, ends: Longs, paths: Paths
+) -> None:
+    """Carry each half path on to the rim, from its end (down, across)."""
+    for n in range(len(centres)):
+        centre = centres[n]
+        for half in range(2):
+            down, across, count = ends[n, half, 0], ends[n, half, 1], int(paths.length[n, half])
+            heading = _tangent(codes[centre], half)
+            paths.followed[n, half] = count - (codes[up(centre + down * width + across)] == UNKNOWN)
+            while max(abs(down), abs(across)) < radius:
+                down, across = down + _DOWN[heading], across + _ACROSS[heading]
+                paths.places[n, half, up(count)] = centre + down * width + across
+                count += 1
+            paths.length[n, half], paths.heading[n, half] = count, _nearest_heading(down, across)
 
 
 @inline
@@ -159,7 +165,7 @@ def _tangent(code: int, half: int) -> int:
 def _consistency(inner: int, outer: int, step: int, agreement: Floats) -> f32:
     """Equation 32, (d + d₁)/2. An unknown pixel is taken to continue the inner one."""
     code = np.int64(inner if outer == UNKNOWN else outer)
-    return f32(0.5) * (agreement[up(abs(code - np.int64(inner)))] + _ALONG[step, up(code)])
+    return f32(f32(0.5) * (agreement[up(abs(code - np.int64(inner)))] + _ALONG[step, up(code)]))
 
 
 @inline
@@ -247,14 +253,14 @@ def kitchen_rosenfeld(codes: Bytes, width: int, centres: Longs, polar: bool) -> 
     period = DIRECTION_STEPS if polar else DIRECTION_STEPS // 2
     for n in range(len(centres)):
         centre, continuation, others = centres[n], 0.0, 0
-        own = np.int64(codes[centre])
+        own = int(codes[centre])
         for step in range(8):
             others += codes[centre + _DOWN[step] * width + _ACROSS[step]] < NO_EDGE
         for half in range(2):
             best, used, tangent = 0.0, False, own + (2 + 4 * half) * _EIGHTH
             for turn in range(3):
                 step = (_tangent(own, half) + turn + 7) & 7
-                code = np.int64(codes[centre + _DOWN[step] * width + _ACROSS[step]])
+                code = int(codes[centre + _DOWN[step] * width + _ACROSS[step]])
                 if code != NO_EDGE:
                     alike = 1.0 if code == UNKNOWN else _closeness(code - own, period)
                     link = alike * _closeness(step * _EIGHTH - tangent, DIRECTION_STEPS)

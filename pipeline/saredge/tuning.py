@@ -15,7 +15,7 @@ from saredge.geometry import Box
 from saredge.sampling import Samples, enough, windows
 from saredge.scene import Scene, Tile
 from saredge.settings import Settings
-from saredge_kernels.codes import NODATA
+from saredge_kernels.filters import mark_nodata
 
 SENSITIVITIES = tuple(round(2 ** (k / 4), 3) for k in range(-16, 17))
 SCALES = (None, 1.5, 2.2, 3.2, 4.5, 6.5)
@@ -139,7 +139,7 @@ def _read_windows(scene: Scene, reference: Reference) -> Iterator[_Window]:
         box = core.grown(_MARGIN, scene.shape)
         bands = [np.array(band[box.within(source.box).slices]) for band in source.bands]
         inner = core.within(box)
-        missing = np.isnan(bands).all(axis=0)[inner.slices] * np.uint8(NODATA)
+        missing = np.bitwise_and.reduce([mark_nodata(band[inner.slices]) for band in bands])
         if valid := missing.size - int(np.count_nonzero(missing)):
             tile = Tile.whole(*bands)
             view = reference.view(tile)

@@ -1,8 +1,8 @@
 """Opens an edge map, its image and its truth, and evaluates them tile by tile."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -14,14 +14,16 @@ from saredge.evaluation.blocks import Comparison
 from saredge.evaluation.measures import Evaluator
 from saredge.evaluation.reference import Reference
 from saredge.evaluation.report import Evaluation, with_truth, without_truth
-from saredge.geometry import Box, Tiling
+from saredge.geometry import Box, Shape, Tiling
 from saredge.pairing import file_names, image_of, open_map
 from saredge.sampling import Samples
 from saredge.scene import Pixels
-from saredge.scheduling.cluster import Pool, open_pool
+from saredge.scheduling.cluster import open_pool
 from saredge.scheduling.sources import Computed, readable
 from saredge.settings.evaluation import EvaluateCall
 from saredge_kernels.arrays import Bytes
+
+Mapper = Callable[[Callable[[Box], Any], Iterable[Box]], Iterable[Any]]
 
 
 def evaluate(
@@ -50,12 +52,12 @@ def evaluate(
     wanted = quality_map.names(opened is not None)
     with _sink(quality, wanted, edge_map.grid, call.tile, paths) as layers:
         evaluator = _evaluator(edge_map, opened, call)
-        with open_pool(_where(call, edges, image, truth)) as pool:
-            measures = without_truth(_sum_tiles(evaluator, layers, pool), opened is not None)
+        with _mapper(call, edge_map.shape, edges, image, truth) as run:
+            measures = without_truth(_sum_tiles(evaluator, layers, run), opened is not None)
             if true_map is not None:
                 pair = evaluator.layers["edges"], _readable(true_map.layers["edges"])
                 comparison = Comparison(*pair, edge_map.shape, call.tolerance, call.border)
-                measures |= with_truth(_total(pool.map(comparison.count, comparison.blocks)))
+                measures |= with_truth(_total(run(comparison.count, comparison.blocks)))
     notes = [note, *opened.notes] if opened else [f"{note}: give --image for score and location"]
     if 2 * measures["edge_pixels"] > measures["valid_pixels"]:
         notes.append("most pixels are not 0, and so count as edges: is this an edge map?")
@@ -72,7 +74,7 @@ def _open_truth(truth: Any, edge_map: io.EdgeMap) -> io.EdgeMap:
 
 def _evaluator(edge_map: io.EdgeMap, image: io.Image | None, call: EvaluateCall) -> Evaluator:
     layers = {name: _readable(pixels) for name, pixels in edge_map.layers.items()}
-    measured = image and (readable(image.scene), Reference.measure(Samples(image.scene)))
+    measured = (readable(image.scene), Reference.measure(Samples(image.scene))) if image else None
     return Evaluator(layers, edge_map.shape, measured, call)
 
 
@@ -80,11 +82,16 @@ def _readable(pixels: Pixels) -> Pixels:
     return Computed(pixels) if hasattr(pixels, "dask") else pixels
 
 
-def _where(call: EvaluateCall, *sources: Any) -> EvaluateCall:
-    """Pixels that are here stay here, unless a scheduler is named."""
+@contextmanager
+def _mapper(call: EvaluateCall, shape: Shape, *sources: Any) -> Iterator[Mapper]:
+    """Unless a scheduler is named, pixels that are here stay here, and one tile needs no pool."""
+    if call.scheduler is None and max(shape) <= call.tile:
+        yield map
+        return
     if call.scheduler is None and any(map(_is_here, sources)):
-        return call.model_copy(update={"scheduler": "threads"})
-    return call
+        call = call.model_copy(update={"scheduler": "threads"})
+    with open_pool(call) as pool:
+        yield pool.map
 
 
 def _is_here(source: Any) -> bool:
@@ -100,9 +107,9 @@ def _sink(
     return nullcontext(quality_map.in_memory(wanted, grid.shape) if quality else {})
 
 
-def _sum_tiles(evaluator: Evaluator, layers: Mapping[str, Any], pool: Pool) -> Counter[str]:
+def _sum_tiles(evaluator: Evaluator, layers: Mapping[str, Any], run: Mapper) -> Counter[str]:
     tiling, totals = Tiling(evaluator.shape, evaluator.settings.tile), Counter[str]()
-    results = pool.map(partial(_tile, evaluator, bool(layers)), tiling)
+    results = run(partial(_tile, evaluator, bool(layers)), tiling)
     for core, (sums, packed) in zip(tiling, results, strict=True):
         totals.update(sums)
         for name, layer in packed.items():

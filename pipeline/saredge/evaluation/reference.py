@@ -1,7 +1,7 @@
 """What the image says, whatever the edge map: its gradient at three scales, in units of noise."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +87,13 @@ class Reference:
 
     @classmethod
     def measure(cls, samples: Samples) -> "Reference":
-        return cls(Bands.measure(samples, 1, None), Bands.measure(samples, 2, None))
+        """The level is measured afresh round each block, so one measurement serves both sizes."""
+        whole = Bands.measure(samples, 1, None)
+        halved = tuple(
+            replace(each, step=2, down=each.down.halved(), across=each.across.halved())
+            for each in whole.surfaces
+        )
+        return cls(whole, replace(whole, surfaces=halved))
 
     @property
     def reach(self) -> int:
