@@ -144,8 +144,7 @@ class Location:
     def walk(self) -> Iterator[Entry]:
         """Every file below this folder, named from here, in no fixed order."""
         if not self.remote:
-            files = (path for path in self.path.rglob("*") if path.is_file())
-            yield from (_local_entry(f.relative_to(self.path).as_posix(), f) for f in files)
+            yield from _local_entries(self.text, "") if self.is_folder() else ()
             return
         with self._bucket() as bucket:
             for meta in (meta for page in bucket.list(self._key) for meta in page):
@@ -225,7 +224,17 @@ def gdal_options(where: Location | None = None) -> dict[str, str]:
     }
 
 
-def _local_entry(name: str, path: Path) -> Entry:
+def _local_entries(folder: str, prefix: str) -> Iterator[Entry]:
+    """With `os.scandir`, as pathlib took a third of the driver's time on a large store."""
+    with os.scandir(folder) as children:
+        for child in children:
+            if child.is_dir(follow_symlinks=False):
+                yield from _local_entries(child.path, f"{prefix}{child.name}/")
+            elif child.is_file():
+                yield _local_entry(prefix + child.name, child)
+
+
+def _local_entry(name: str, path: "Path | os.DirEntry[str]") -> Entry:
     status = path.stat()
     return Entry(name, status.st_size, str(status.st_mtime_ns))
 
