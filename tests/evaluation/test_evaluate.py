@@ -59,7 +59,7 @@ def test_any_tiling_gives_the_same_bits(scene, result, kind, window):
         "two bands": (result, [image, image[::-1]]),
     }[kind]
     whole = saredge.evaluate(*inputs, quality=True, window=window)
-    for tile, workers in (67, 2), (128, 1):
+    for tile, workers in (67, 2), (200, 1):
         tiled = saredge.evaluate(*inputs, quality=True, window=window, tile=tile, workers=workers)
         assert tiled == whole
         xr.testing.assert_identical(tiled.quality, whole.quality)

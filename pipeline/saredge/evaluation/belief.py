@@ -30,7 +30,7 @@ IMAGE_REACH = 2 * _RADIUS + max(_ASIDE)
 """How far it looks in the image's slopes."""
 _OWN = 12
 """How many features a pixel has, before their means along its path."""
-_VISIBLE = {"middle": 4.0, "coarse": 3.5}
+_VISIBLE = {"middle": 4.5, "coarse": 4.0}
 """At each of the wider scales, the height from which a peak of the gradient counts as an edge."""
 _HIDDEN = 1.15
 """True pixels for each such peak, on simulated fields: junctions hide some."""
