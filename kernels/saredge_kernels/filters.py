@@ -13,12 +13,18 @@ f32 = np.float32
 
 
 def gaussian(sigma: float) -> Floats:
-    """Gaussian taps in multiples of 2⁻¹², so that they sum to exactly 1 in any order."""
-    radius = math.ceil(2.75 * sigma)
+    """Gaussian taps in multiples of 2⁻¹², which sum to 1.
+
+    Their products and sums are exact in float32. So the weight of a window with no nodata is
+    exactly 1, and a tile that has nodata elsewhere gives the same bits as one that has none.
+    """
+    radius, unit = math.ceil(2.75 * sigma), 2**12
     taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(sigma, 1e-3)) ** 2)
-    counts = np.rint(taps / taps.sum() * 4096)
-    counts[radius] += 4096 - counts.sum()
-    return np.asarray(counts / 4096, np.float32)
+    if radius > 12:  # the step at the end of a wide window hatches its gradient with false ridges
+        taps -= math.exp(-0.5 * ((radius + 1) / sigma) ** 2)
+    counts = np.rint(taps / taps.sum() * unit)
+    counts[radius] += unit - counts.sum()
+    return np.asarray(counts / unit, np.float32)
 
 
 @inline

@@ -113,8 +113,11 @@ def _fetch(field: Floats, i: int, step: int, scratch: Floats, line: Floats) -> N
 
 @inline
 def _cubic(a: f32, b: f32, c: f32, d: f32) -> f32:
-    """The cubic through four values, a quarter of the way from b to c."""
-    return f32(-7 / 128) * a + f32(105 / 128) * b + f32(35 / 128) * c + f32(-5 / 128) * d
+    """The cubic through four values, a quarter of the way from b to c.
+
+    A sum that starts with two products is contracted one way in vectors and another way alone.
+    """
+    return b + f32(-7 / 128) * (a - b) + f32(35 / 128) * (c - b) + f32(-5 / 128) * (d - b)
 
 
 @inline

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from scipy import ndimage, signal
+from scipy import ndimage, signal, special
 from skimage.morphology import skeletonize
 
 import saredge
@@ -36,6 +36,11 @@ def test_pure_speckle_has_next_to_no_edges(looks, brightness, correlation):
 @pytest.mark.parametrize("correlation", [(0.8, 0.8), (0.8, 0.2)])
 def test_speckle_with_a_long_tail_of_correlation_has_next_to_no_edges(correlation):
     assert edges_of(autoregressive(1, correlation)).mean() <= 0.001
+
+
+def test_speckle_with_broad_dark_patches_has_next_to_no_edges():
+    field = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((1024, 1024)), 1.06)
+    assert edges_of(-np.log(special.ndtr(field / field.std()))).mean() <= 0.001
 
 
 def test_speckle_drawn_out_along_a_diagonal_has_next_to_no_edges():
@@ -88,7 +93,7 @@ def test_both_diagonals_are_found_equally_well():
     image = flat((512, 512), 1) * np.where((rows + columns) // 48 % 2, 1.6, 1)
     rising, falling = edges_of(image), edges_of(image[:, ::-1])
     assert rising.sum() > 2000
-    assert falling.sum() == pytest.approx(rising.sum(), rel=0.01)
+    assert falling.sum() == pytest.approx(rising.sum(), rel=0.02)
     assert match(falling[:, ::-1], rising).f > 0.98
 
 

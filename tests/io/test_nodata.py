@@ -78,6 +78,10 @@ def test_case_06_an_undeclared_fill_far_from_the_speckle_is_nodata(values, fill,
     assert np.array_equal(edges(image) == 255, WEDGE)
 
 
+def test_a_saturated_patch_is_no_fill():
+    assert not (edges(np.where(WEDGE, 255, 30 * flat() ** 0.5).astype("u1")) == 255).any()
+
+
 def test_clipped_or_noiseless_ground_is_no_fill():
     db = 10 * np.log10(flat()) - np.where(WEDGE, 28, 12)
     for image in (np.maximum(db, -25), np.minimum(db, -13), np.where(WEDGE, 0.01, 50)):

@@ -61,6 +61,8 @@ class CubicEvidence:
         into memory than to fill.
         """
         filled, trust = patch.filled(self._fill), patch.trust(self._fill)
+        if patch.holes:
+            trust[np.isnan(patch.values)] = 0
         noise = [self._noise(patch.surface, order) for order in (1, 2, 3)]
         for top in range(0, inner.shape[0], _ROWS):
             part = replace(

@@ -13,6 +13,9 @@ from saredge_kernels.noise import mean_squares
 _LAGS = np.array([1, 2, 3, 5, 8, 11])
 _BLOCK = 16
 _FEWEST_BLOCKS, _ENOUGH_BLOCKS = 6, 1024
+_SKEW = 4.5
+"""Speckle drawn out along a slant, as geocoding leaves it, is up to 3 times as strong under a
+window as its axes imply. The excess rose at about this rate with the skew."""
 
 
 @dataclass(frozen=True)
@@ -45,19 +48,23 @@ class Axis:
         return Axis(tuple(spread[spread.size // 2 :: 2].tolist()))
 
 
-def measure_axes(windows: Sequence[Floats]) -> tuple[Axis, Axis]:
-    """The noise's correlation down and across, from windows of power or of linear values.
+def measure_axes(windows: Sequence[Floats], linear: bool) -> tuple[Axis, Axis, float]:
+    """The noise's correlation down and across, and a factor on its variance for what those miss.
 
-    Each is measured on the differences along the other axis, which cancel most of the scene.
+    Speckle's correlation is usually longest in power. Where it is longer in the logarithm, its
+    dark patches are broad: that correlation then counts, with a margin for the heavier tail.
     """
     valid = np.cumsum([np.count_nonzero(window == window) for window in windows])
     some = windows[: int(np.searchsorted(valid, _ENOUGH_BLOCKS * _BLOCK**2)) + 1]
-    down = np.array([_blocks(some, lag, 1) for lag in _LAGS])
-    across = np.array([_blocks(some, 1, lag) for lag in _LAGS])
-    return _fit(down), _fit(across)
+    axes, excess = _fit_both(some), 1 + _SKEW * _skew(windows)
+    if linear or max(axis.correlation for axis in axes) < 0.1:
+        return *axes, excess
+    logs = _fit_both([np.log(np.maximum(window, np.float32(1e-30))) for window in some])
+    down, across = (max(pair, key=lambda axis: axis.total) for pair in zip(axes, logs, strict=True))
+    return down, across, excess * down.total * across.total / (axes[0].total * axes[1].total)
 
 
-def measure_skew(windows: Sequence[Floats]) -> float:
+def _skew(windows: Sequence[Floats]) -> float:
     """How much more often neighbours are alike on one diagonal than on the other: 0 to 1."""
     lean = pairs = 0
     for x in (window[: len(window) // 2 * 2] for window in windows):
@@ -89,6 +96,13 @@ def median(values: Floats) -> Floats:
 def _noise_signs(window: Floats) -> Floats:
     across = window[::2, :-2:3] - window[::2, 2::3]
     return np.ravel(np.sign(np.nan_to_num(across[1:] - across[:-1])))
+
+
+def _fit_both(windows: Sequence[Floats]) -> tuple[Axis, Axis]:
+    """Each axis is measured on the differences along the other, which cancel most of the scene."""
+    down = np.array([_blocks(windows, lag, 1) for lag in _LAGS])
+    across = np.array([_blocks(windows, 1, lag) for lag in _LAGS])
+    return _fit(down), _fit(across)
 
 
 def _blocks(windows: Sequence[Floats], down: int, across: int) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from saredge.detectors.noise import Axis, measure_axes, measure_skew, median
+from saredge.detectors.noise import Axis, measure_axes, median
 from saredge.geometry import Box, Shape
 from saredge.sampling import Samples
 from saredge_kernels import filters, halving
@@ -27,9 +27,6 @@ _TEXTURE = 1 / 20
 _DOUBT = 0.04
 """Coarse grain leaves few samples to measure it by. Without this margin for each pixel of its
 width, speckle with a correlation of 0.8 gave up to four times the false edges."""
-_SKEW = 4.5
-"""Speckle drawn out along a slant, as geocoding leaves it, is up to 3 times as strong under a
-window as its axes imply. The excess rose at about this rate with the skew."""
 _EDGE_SLOPE = 12
 """A pixel whose squared slope is this many times the noise's counts half in the noise level."""
 _LEAST_LEVEL = 0.02
@@ -54,7 +51,8 @@ class Surface:
     """A power of two that brings the band near 1, so that brightness cannot change rounding."""
     down: Axis = WHITE
     across: Axis = WHITE
-    skew: float = 0.0
+    excess: float = 1.0
+    """The factor on the variance for what the two axes miss."""
     variance: float = 1.0
     """Of the noise in one of the image's own pixels, over the scene: about 1/looks."""
     ground: float = _TEXTURE
@@ -98,8 +96,8 @@ class Surface:
 
     @property
     def margin(self) -> float:
-        """The factor on the noise's variance for what the two axes' correlations miss."""
-        return (1 + _DOUBT * (math.sqrt(self.grain) - 1)) * (1 + _SKEW * self.skew)
+        """The factor on the measured variance that keeps false edges rare."""
+        return (1 + _DOUBT * (math.sqrt(self.grain) - 1)) * self.excess
 
     @property
     def texture(self) -> float:
@@ -226,10 +224,10 @@ def _measure(surface: Surface, windows: Sequence[Floats], looks: float | None) -
     size = max((float(np.fmax.reduce(np.abs(window), None)) for window in windows), default=1.0)
     gain = 2.0 ** -min(max(math.frexp(size)[1], -100), 100)
     scaled = [window * np.float32(gain) for window in windows]
-    down, across = measure_axes(scaled)
+    down, across, excess = measure_axes(scaled, surface.linear)
     if surface.step == 2:
         down, across = down.halved(), across.halved()
-    surface = replace(surface, gain=gain, down=down, across=across, skew=measure_skew(scaled))
+    surface = replace(surface, gain=gain, down=down, across=across, excess=excess)
     if looks is not None and not surface.linear:
         return surface.given(looks)
     least = 1e-4

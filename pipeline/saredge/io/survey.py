@@ -89,7 +89,8 @@ def _count_measured(plane: Plane, raw: Raw) -> int:
 def _undeclared_fills(plane: Plane, windows: Sequence[Raw]) -> tuple[float, ...]:
     """A value, such as -1 or 65535, that recurs exactly and far from all the speckle.
 
-    Ground that was clipped is no fill: other values come close to it.
+    Ground that was clipped is no fill: other values come close to it. Nor is 255, or any other
+    value that a saturated or painted patch might have.
     """
     if not windows or plane.pixels.dtype.kind not in "iuf" or np.isfinite(plane.fills).any():
         return ()
@@ -100,7 +101,8 @@ def _undeclared_fills(plane: Plane, windows: Sequence[Raw]) -> tuple[float, ...]
         recurs = values.size - rest.size >= max(8, values.size / 200)
         if recurs and rest.size > 8 and (rest[1:] != rest[:-1]).mean() > 0.5:
             low, high = float(rest.min()), float(rest.max())
-            if fill < (low / 8 if low > 0 else 2 * low - high) or fill > 2 * high - min(low, 0):
+            below = (fill < 1e-6 or fill == 1) and fill < (low / 8 if low > 0 else 2 * low - high)
+            if below or fill >= max(9999, 2 * high - min(low, 0)):
                 return (fill,)
     return ()
 

@@ -50,6 +50,10 @@ class Settings(
             if self.method not in methods and value != field.default:
                 wanted = " or ".join(map(repr, methods))
                 raise ValueError(f"{name} = {value!r} needs method {wanted}, not {self.method!r}")
+        if self.method == "context" and self.window and self.scale:
+            raise ValueError("window and scale both size the facet: give one of them")
+        if self.looks and self.units == "linear":
+            raise ValueError("looks measures speckle, which units 'linear' does not have")
         return self
 
     def decisive(self) -> dict[str, Any]:

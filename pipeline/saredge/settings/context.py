@@ -42,4 +42,10 @@ class ContextSettings(Group):
             raise ValueError(f"window = {self.window} has no middle pixel: try {self.window + 1}")
         if self.window is not None and self.evidence != "facet":
             raise ValueError(f"window needs evidence 'facet', not {self.evidence!r}")
+        unused = {"prior", "clamp_min", "clamp_max", "power"} if not self.context else set()
+        for name in sorted(unused):
+            if getattr(self, name) != ContextSettings.model_fields[name].default:
+                raise ValueError(
+                    f"{name} is a setting of the paths, which context = false turns off"
+                )
         return self
