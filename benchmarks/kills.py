@@ -64,6 +64,12 @@ def contents(output):
     return {path.relative_to(output): path.read_bytes() for path in files}
 
 
+def differences(output, calm):
+    """The files that differ, and whatever was left beside the output."""
+    names = {str(name) for name, _ in contents(output).items() ^ contents(calm).items()}
+    return sorted(names) + [path.name for path in output.parent.glob(f"{output.name}.*")]
+
+
 def disturb(source, output, victim, moment, count, pause, cluster):
     """One kill, then whatever completes the output. False if the run was too quick for it."""
     flags = [] if victim == "driver on threads" else [f"--scheduler={cluster.address}"]
@@ -100,9 +106,9 @@ def main():
             output, pause = folder / f"{rng.integers(10**9)}.zarr", rng.uniform(0, 0.08)
             cluster.ready()
             if disturb(source, output, victim, moment, count, pause, cluster):
-                same = contents(output) == contents(folder / "calm.zarr")
-                outcomes.append(same and not Path(f"{output}.saredge").exists())
-                verdict = "identical" if outcomes[-1] else "DIFFERENT"
+                wrong = differences(output, folder / "calm.zarr")
+                outcomes.append(not wrong)
+                verdict = f"DIFFERENT in {', '.join(wrong)}" if wrong else "identical"
                 print(f"{victim:20} {pause * 1e3:2.0f} ms after {moment:6} {count:2}: {verdict}")
     print(f"{sum(outcomes)} of {len(outcomes)} outputs are identical in every file")
     return 0 if all(outcomes) else 1

@@ -38,9 +38,9 @@ def nearest_border(
 ) -> None:
     """Lower each pixel's distance to that of the nearest border with a contrast of `least` or more.
 
-    `labels` has two samples to a pixel on each axis, the even ones at the pixels' centres. Distances
-    count units of `unit` pixels. An angle points to the brighter side: 0 towards the last column,
-    π/2 towards the last row.
+    `labels` has two samples to a pixel on each axis, the even ones at the pixels' centres.
+    Distances count units of `unit` pixels. An angle points to the brighter side: 0 towards the last
+    column, π/2 towards the last row.
     """
     for down in range(2):
         across = 1 - down

@@ -15,6 +15,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Full fastmath breaks NaN tests and makes a pixel depend on its place in the loop.
 # NumPy's error model makes division six times faster.
 _POLICY: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
+_INLINED: dict[str, Any] = {
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 _IMPORT = re.compile(r"^from (saredge_kernels\.[\w.]+) import", re.MULTILINE)
 
 
@@ -30,8 +35,7 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a scalar or row helper into each kernel that calls it."""
-    options = dict(_POLICY, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_POLICY, **_INLINED)(function))
 
 
 @cache

@@ -79,7 +79,8 @@ def read_odds(blocks: Bytes, ridges: Ridges, top: int, left: int, shift: int, cr
         for k in range(ridges.starts[i], ridges.starts[i + 1]):
             column = (left + ridges.columns[k]) >> (shift + 1)
             near = _signed(blocks[row >> 1, column >> 1, NEAR + 2 * (row & 1) + (column & 1)])
-            ridges.value[k] = near / f32(STEPS) + f32(3) * smaller(ridges.value[k] - f32(crest), f32(0))
+            shortfall = smaller(ridges.value[k] - f32(crest), f32(0))
+            ridges.value[k] = near / f32(STEPS) + f32(3) * shortfall
 
 
 @inline
@@ -119,7 +120,7 @@ def _add_side(total: Floats, block: Bytes, channel: int, weight: f32) -> None:
 
 @kernel
 def consensus(sums: Floats, power: float, blocks: Bytes) -> None:
-    """The output that `add_opinion` has summed: weighted means, and odds of (Σ weights)^(1/power)."""
+    """What `add_opinion` has summed: weighted means, and odds of (Σ weights)^(1/power)."""
     for i in range(sums.shape[0]):
         for j in range(sums.shape[1]):
             total, block = sums[i, j], blocks[i, j]

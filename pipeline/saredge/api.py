@@ -88,7 +88,7 @@ def _eager(scene: Scene, detector: Detector, settings: Settings) -> Layers:
 
 def _in_one_tile(work: Work, settings: Settings) -> Layers:
     shape = work.scene.shape
-    layers = {name: np.empty(shape, np.uint8) for name in settings.layers}
+    layers: Layers = {name: np.empty(shape, np.uint8) for name in settings.layers}
     paste(layers, work.run((0, 0)).layers, Box.whole(shape), shape)
     return layers
 

@@ -19,5 +19,5 @@ def tune_process() -> None:
     if platform.system() == "Linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         # With an arena for each thread, freed tiles added a third to the peak memory.
         mallopt(_ARENA_MAX, 1)
-        mallopt(_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_MMAP_THRESHOLD, 8 << 20)
         mallopt(_TRIM_THRESHOLD, 256 << 20)

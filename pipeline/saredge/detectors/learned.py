@@ -86,7 +86,8 @@ class LearnedEvidence:
             image = _padded(tile.bands[index], tile.box, area)
             own = image[window.within(area).slices]
             if np.isnan(own.min()) and all(mask.size for mask in holes):
-                holes[:] = [filters.mark_nodata(own) & (holes[0] if holes else 255)]
+                missing = filters.mark_nodata(own)
+                holes[:] = [missing & holes[0] if holes else missing]
             else:
                 holes[:] = [NO_HOLES]
             for _ in range(self.halvings):

@@ -46,6 +46,14 @@ class Patch:
                 advance(1)
 
 
+def held_blocks(threads: int) -> int:
+    """Blocks of a band in memory for each thread that shares a patch.
+
+    Two cross-sections wait for their neighbours. Each thread reads one ahead and pads another.
+    """
+    return -(-2 * max(TALLEST, threads) // threads) + 3
+
+
 def first_pass(
     work: Work, ledger: Ledger, pool: Pool, done: Collection[Place], advance: Advance
 ) -> None:

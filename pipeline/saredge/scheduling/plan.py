@@ -8,6 +8,7 @@ from saredge.detectors.base import Detector
 from saredge.errors import InputError
 from saredge.geometry import Tiling
 from saredge.scene import Scene
+from saredge.scheduling.first_pass import held_blocks
 from saredge.scheduling.pool import Pool
 from saredge.scheduling.sources import MOST_SHARED, direct, in_memory, shared_bands
 from saredge.scheduling.work import Work
@@ -20,8 +21,6 @@ LARGE_TILE = 4096
 """For images that are in memory anyway."""
 SMALLEST_SHARE = 512
 """Below this, the halo costs more than another thread gains."""
-HELD_BLOCKS = 6
-"""Blocks of each shared band that wait in memory for their neighbours, for each thread."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,15 @@ class Plan:
     threads: int
     available: int
     """Bytes that one thread may use."""
+    remote: bool
 
     @property
     def memory(self) -> int:
         """Bytes that one thread needs."""
         scene, side = self.work.scene, self.work.tiling.tile + 2 * self.work.halo
         stored = sum(scene.bands[index].pixels.dtype.itemsize for index in shared_bands(scene))
-        blocks = 1 if direct(scene) else min(HELD_BLOCKS, len(self.work.tiling))
+        held = held_blocks(1 if self.remote else self.threads)
+        blocks = 1 if direct(scene) else min(held, len(self.work.tiling))
         pixels = min(side, scene.shape[0]) * min(side, scene.shape[1])
         return pixels * (self.work.detector.bytes_per_pixel + blocks * stored)
 
@@ -49,7 +50,7 @@ def plan(scene: Scene, detector: Detector, tile: int | None, pool: Pool) -> Plan
     for size in [tile] if tile else _sizes(scene, threads):
         tiling = Tiling(scene.shape, min(size, max(scene.shape)))
         available = pool.memory_per_thread * (1 if pool.remote else max(1, threads // len(tiling)))
-        chosen = Plan(Work(scene, detector, tiling), threads, available)
+        chosen = Plan(Work(scene, detector, tiling), threads, available, pool.remote)
         if chosen.memory <= available:
             return chosen
     raise InputError(

@@ -26,7 +26,8 @@ class Computed:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self.array.dtype)
+        dtype: np.dtype[Any] = self.array.dtype
+        return dtype
 
     def __getitem__(self, window: tuple[slice, slice]) -> Any:
         from dask.local import get_sync

@@ -58,7 +58,9 @@ def _levels(labels: Ints, rng: Generator) -> Floats:
     if chance(0.35, rng) or labels.max() < 4:
         most = between(2, 20, rng)
         return regions.levels(labels, (max(0.5, most / rng.integers(1, 9)), most), rng)
-    return rng.standard_normal(labels.max() + 1, np.float32) * np.float32(between(1.2, 5, rng))
+    levels: Floats = rng.standard_normal(labels.max() + 1, np.float32)
+    levels *= between(1.2, 5, rng)
+    return levels
 
 
 def _bent(shape: Shape, most: float, rng: Generator) -> regions.Plane:

@@ -38,7 +38,7 @@ def speckle(
         spread = (9 * float(looks)) ** -0.5
         root = 1 - spread**2 + spread * _correlated(shape, correlation, rng)
         intensity = root * root * root
-    return np.maximum(intensity, np.float32(1e-9))
+    return np.asarray(np.maximum(intensity, 1e-9), np.float32)
 
 
 def smooth_field(shape: Shape, length: float, rng: Generator) -> Floats:

@@ -48,7 +48,7 @@ def parcels(points: Plane, size: float, rng: Generator) -> Ints:
     strip = np.searchsorted(_cuts(float(rows.max()), rng), rows)
     period = float(columns.max()) + 2
     along = columns + strip * period
-    return np.searchsorted(_cuts(float(along.max()), rng), along).astype(np.int32)
+    return np.asarray(np.searchsorted(_cuts(float(along.max()), rng), along), np.int32)
 
 
 def _cuts(extent: float, rng: Generator) -> Floats:
@@ -62,7 +62,7 @@ def renumbered(keys: Longs) -> Ints:
 
 
 def power(decibels: Floats) -> Floats:
-    return np.exp(decibels * np.float32(np.log(10) / 10))
+    return np.asarray(np.exp(decibels * np.float32(np.log(10) / 10)))
 
 
 def levels(labels: Ints, contrast: tuple[float, float], rng: Generator) -> Floats:

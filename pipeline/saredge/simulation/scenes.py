@@ -74,8 +74,8 @@ def _farmland(shape: Shape, size: float, rng: Generator) -> Ints:
 
 def _water(shape: Shape, rng: Generator) -> Flags:
     extent = max(shape)
-    down, across = np.indices(shape, np.float32)
-    down, across = down / shape[0], across / shape[1]
+    rows, columns = np.indices(shape, np.float32)
+    down, across = rows / shape[0], columns / shape[1]
     height = (
         0.8 - 0.85 * across - 0.3 * down + 0.09 * fractal_field(shape, extent / 7, 6, 0.55, rng)
     )

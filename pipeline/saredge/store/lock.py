@@ -139,5 +139,5 @@ def _machine() -> list[Any]:
 def _alive(holder: dict[str, Any]) -> bool:
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(holder["pid"])
-        return process.create_time() == holder["started"] and process.status() != "zombie"
+        return bool(process.create_time() == holder["started"] and process.status() != "zombie")
     return False

@@ -186,9 +186,9 @@ class CogOutput(Output):
 def output_at(where: "str | os.PathLike[str] | Location") -> Output:
     """The kind of output that the name's suffix asks for."""
     location = Location.parse(where)
-    kind = {".zarr": ZarrOutput, ".tif": CogOutput, ".tiff": CogOutput}.get(location.suffix)
-    if kind is None:
+    if location.suffix not in (".zarr", ".tif", ".tiff"):
         raise InputError(f"the output {location} must end in .zarr or .tif")
+    zarr = location.suffix == ".zarr"
     if not location.remote and location.path.is_symlink():
         location = Location.parse(location.path.resolve())
-    return kind(location)
+    return ZarrOutput(location) if zarr else CogOutput(location)

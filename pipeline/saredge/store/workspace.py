@@ -4,7 +4,7 @@ import os
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -162,7 +162,7 @@ class Workspace:
                     elif not (array in self.names and name[0].isdigit()):
                         flush(Path(folder, name))
 
-    def _record(self, place: tuple[int, int]) -> tuple[dict[str, list[int]], list[Floats]]:
+    def _record(self, place: tuple[int, int]) -> tuple[dict[str, Any], list[Floats]]:
         if (record := records.read(self._tile(place))) is None:
             raise RunError(f"{self._tile(place)} was damaged or removed during the run")
         return record
