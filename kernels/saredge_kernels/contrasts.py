@@ -6,7 +6,7 @@ outside of the image need no filling.
 
 import numpy as np
 
-from saredge_kernels.arrays import Bytes, Floats
+from saredge_kernels.arrays import Bytes, Flags, Floats
 from saredge_kernels.jit import inline, kernel
 
 CHANNELS = 8
@@ -16,6 +16,8 @@ VALID = 3
 """The channel that counts a cell's valid pixels."""
 REACH = 6
 """How many pixels beyond a cell its contrasts look."""
+RIM_REACH = 3
+"""How many pixels `rim` looks."""
 
 
 def contrasts(image: Floats, gain: float = 0.0) -> Bytes:
@@ -37,6 +39,18 @@ def halved(image: Floats) -> Floats:
     means = np.empty((image.shape[0] // 2, image.shape[1] // 2), np.float32)
     _halve(image, means)
     return means
+
+
+def rim(missing: Flags) -> Flags:
+    """The pixels in or beside any 3×3 block of nodata. Resampling mixes the fill value into them.
+
+    Lost lines and scattered pixels have no rim, so what lies between them is kept.
+    """
+    flags = np.pad(missing, RIM_REACH, "edge")
+    for join in np.logical_and, np.logical_or, np.logical_or:
+        flags = join(join(flags[:-2], flags[1:-1]), flags[2:])
+        flags = join(join(flags[:, :-2], flags[:, 1:-1]), flags[:, 2:])
+    return flags
 
 
 @inline

@@ -30,6 +30,12 @@ TOP = ZERO / STEPS
 """A height is this plus the logarithm of exp(−d²/2), so a parabola through three is exact."""
 _HEIGHTS = (TOP - np.logaddexp(0, (ZERO - np.arange(256)) / STEPS)).astype(np.float32)
 
+_STRIDE = 2.5
+"""How far to either side `smooth_along` reads. 2 and 3 gave nearly the same F."""
+ALONG_REACH = 3
+_FLAT = TOP - 4
+"""Below this height, far under any candidate's, smoothing would only cost time."""
+
 
 @inline
 def _signed(code: np.uint8) -> f32:
@@ -65,6 +71,59 @@ def _normals(cells: Floats, gx: Floats, gy: Floats) -> None:
         sign = f32(-1) if x * across[j] + y * down[j] < 0 else f32(1)
         gx[2 * j] = gx[2 * j + 1] = sign * x
         gy[2 * j] = gy[2 * j + 1] = sign * y
+
+
+@kernel
+def smooth_along(height: Floats, gx: Floats, gy: Floats, out: Floats) -> None:
+    """Average each height with two on its edge's tangent.
+
+    The network draws each block on its own, so its ridges jog and break where the blocks meet.
+    """
+    rows, columns = height.shape
+    for i in range(0, rows, 2):
+        upper, lower = height[i], height[i + 1]
+        for j in range(columns):
+            out[i, j], out[i + 1, j] = upper[j], lower[j]
+        for j in range(0, columns, 2):
+            if larger(larger(upper[j], upper[j + 1]), larger(lower[j], lower[j + 1])) < _FLAT:
+                continue
+            x, y = gx[i, j], gy[i, j]
+            scale = f32(_STRIDE) / np.sqrt(x * x + y * y)
+            _add_cell(height, i, j, scale * x, -scale * y, out)
+            _add_cell(height, i, j, -scale * x, scale * y, out)
+            for k in range(4):
+                out[i + (k >> 1), j + (k & 1)] *= f32(1 / 3)
+
+
+@inline
+def _add_cell(height: Floats, i: int, j: int, down: f32, across: f32, out: Floats) -> None:
+    """Add to the cell at (i, j) the heights interpolated this far from its four pixels."""
+    top, left = np.floor(down), np.floor(across)
+    v, u = down - top, across - left
+    r0, r1, r2 = _three(i + int(top), height.shape[0])
+    c0, c1, c2 = _three(j + int(left), height.shape[1])
+    a0, a1 = _between(height[r0, c0], height[r0, c1], height[r0, c2], u)
+    b0, b1 = _between(height[r1, c0], height[r1, c1], height[r1, c2], u)
+    d0, d1 = _between(height[r2, c0], height[r2, c1], height[r2, c2], u)
+    first, second = _between(a0, b0, d0, v), _between(a1, b1, d1, v)
+    for k in range(2):
+        out[i + k, j] += first[k]
+        out[i + k, j + 1] += second[k]
+
+
+@inline
+def _three(first: int, size: int) -> tuple[np.uintp, np.uintp, np.uintp]:
+    return _clamped(first, size), _clamped(first + 1, size), _clamped(first + 2, size)
+
+
+@inline
+def _clamped(index: int, size: int) -> np.uintp:
+    return np.uintp(min(max(index, 0), size - 1))
+
+
+@inline
+def _between(a: f32, b: f32, c: f32, share: f32) -> tuple[f32, f32]:
+    return a + share * (b - a), b + share * (c - b)
 
 
 @kernel

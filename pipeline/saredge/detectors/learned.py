@@ -60,7 +60,8 @@ class LearnedEvidence:
     @property
     def reach(self) -> int:
         enlarging = (1 << self.halvings) + self._taps.size // 2 if self.halvings else 0
-        return (network().reach << self.halvings) + enlarging + ridges.reach(1)
+        own = (network().reach + outputs.ALONG_REACH) << self.halvings
+        return contrasts.RIM_REACH + own + enlarging + ridges.reach(1)
 
     @property
     def bytes_per_pixel(self) -> int:
@@ -83,13 +84,14 @@ class LearnedEvidence:
     def _inputs(self, tile: Tile, area: Box, window: Box, holes: list[Bytes]) -> Iterator[Bytes]:
         """Each band's contrasts. `holes` keeps the window's pixels that every band so far lacks."""
         for index, gain in enumerate(self.gains):
-            image = _padded(tile.bands[index], tile.box, area)
-            own = image[window.within(area).slices]
+            band = tile.bands[index]
+            own = band[window.within(tile.box).slices]
             if np.isnan(own.min()) and all(mask.size for mask in holes):
                 missing = filters.mark_nodata(own)
                 holes[:] = [missing & holes[0] if holes else missing]
             else:
                 holes[:] = [NO_HOLES]
+            image = _prepared(band, tile.box, area)
             for _ in range(self.halvings):
                 image = contrasts.halved(image)
             yield contrasts.contrasts(image, gain)
@@ -108,8 +110,9 @@ class LearnedEvidence:
         return blocks
 
     def _response(self, blocks: Bytes) -> Response:
-        height, gx, gy = np.empty((3, 4 * blocks.shape[0], 4 * blocks.shape[1]), np.float32)
-        outputs.unpack(blocks, height, gx, gy)
+        raw, height, gx, gy = np.empty((4, 4 * blocks.shape[0], 4 * blocks.shape[1]), np.float32)
+        outputs.unpack(blocks, raw, gx, gy)
+        outputs.smooth_along(raw, gx, gy, height)
         if not self.halvings:
             return Response(height, gx, gy)
         factor = 1 << self.halvings
@@ -131,8 +134,8 @@ def _aligned(box: Box, grid: int) -> Box:
     )
 
 
-def _padded(band: Floats, box: Box, area: Box) -> Floats:
-    """The pixels of `area`, with nodata where they lie outside the band's `box`."""
+def _prepared(band: Floats, box: Box, area: Box) -> Floats:
+    """The pixels of `area`, with nodata outside the band's `box` and on its own nodata's rim."""
     held = Box(
         max(box.top, area.top),
         max(box.left, area.left),
@@ -143,4 +146,8 @@ def _padded(band: Floats, box: Box, area: Box) -> Floats:
         (held.top - area.top, area.bottom - held.bottom),
         (held.left - area.left, area.right - held.right),
     )
-    return np.ascontiguousarray(np.pad(band[held.within(box).slices], rims, constant_values=np.nan))
+    pixels = band[held.within(box).slices]
+    image = np.ascontiguousarray(np.pad(pixels, rims, constant_values=np.nan))
+    if np.isnan(pixels.min()):
+        image[held.within(area).slices][contrasts.rim(np.isnan(pixels))] = np.nan
+    return image
