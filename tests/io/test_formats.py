@@ -303,3 +303,31 @@ def test_an_unfinished_output_is_no_edge_map(tmp_path):
     for path in (tmp_path / "out.zarr", tmp_path / "out.zarr" / "edges"):
         with pytest.raises(InputError, match="unfinished"):
             io.open_edges(path)
+
+
+@pytest.mark.parametrize("form", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_netcdf_is_known_without_its_suffix(tmp_path, form):
+    axes = {"y": 4e6 - 10 * np.arange(256.0), "x": 5e5 + 10 * np.arange(256.0)}
+    dataset = xr.Dataset({"vv": (("y", "x"), step())}, axes).rio.write_crs(32631)
+    for name in ("scene.nc", "download"):
+        dataset.to_netcdf(tmp_path / name, format=form)
+    assert open_image(tmp_path / "download").grid == open_image(tmp_path / "scene.nc").grid
+    assert np.array_equal(decoded(tmp_path / "download"), [step()])
+
+
+def test_a_vrt_among_its_own_sources_is_refused(tmp_path):
+    rasterio.shutil.copy(write_tiff(tmp_path / "a.tif", step()), tmp_path / "a.vrt", driver="VRT")
+    text = (tmp_path / "a.vrt").read_text()
+    (tmp_path / "a.vrt").write_text(text.replace("a.tif", "a.vrt"))
+    with pytest.raises(InputError, match="among its own sources"):
+        open_image(tmp_path / "a.vrt")
+
+
+@pytest.mark.filterwarnings("ignore:.* differ across bands")
+def test_rioxarrays_bands_keep_their_own_packing_and_units(tmp_path):
+    stored = np.stack([100 * np.log10(step()), 200 * np.sqrt(step())]).astype(np.int16)
+    own = {"scales": [0.1, 0.005], "offsets": [-9, 0], "units": ["dB", "amplitude"]}
+    path = write_tiff(tmp_path / "two.tif", stored, own)
+    with rioxarray.open_rasterio(path) as image:
+        assert open_image(image).reading["units"] == ["db", "amplitude"]
+        assert np.array_equal(decoded(image), decoded(path), equal_nan=True)

@@ -5,6 +5,7 @@ import json
 import dask.array as da
 import numpy as np
 import pytest
+import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
@@ -171,3 +172,14 @@ def test_every_way_of_declaring_nodata(tmp_path):
         decoded(da.from_array(masked, chunks=100)),
     ):
         assert np.array_equal(np.isnan(bands), [WEDGE])
+
+
+@pytest.mark.parametrize("attrs", [{"valid_range": [2, 999]}, {"valid_max": 999}])
+def test_stored_integers_outside_their_valid_range_are_nodata(tmp_path, attrs):
+    counts = (np.sqrt(flat()) * 100 + 2).astype(np.int16)
+    flagged = np.where(WEDGE, 1000 + counts, counts)
+    dataset = xr.Dataset({"vv": (("y", "x"), flagged, attrs)})
+    dataset.to_netcdf(tmp_path / "counts.nc")
+    assert np.array_equal(np.isnan(decoded(tmp_path / "counts.nc")), [WEDGE])
+    (dataset.astype(np.float32) ** 2).vv.assign_attrs(attrs).to_netcdf(tmp_path / "stale.nc")
+    assert not np.isnan(decoded(tmp_path / "stale.nc")).any()

@@ -1,9 +1,10 @@
 """The image among the labelled arrays of a Zarr store, a NetCDF file or an xarray object."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from posixpath import basename, dirname, join
 from typing import Any
@@ -66,14 +67,17 @@ class Container:
         grid = read_grid(path, self.variables, group_attrs)
         if self.location is None:
             grid = replace(grid, coords={**self._other_coords(path, grid), **grid.coords})
-        chunks, attrs = ArrayReader(name, variable).chunks, variable.attrs
-        packing = _number(attrs, "scale_factor", 1.0), _number(attrs, "add_offset", 0.0)
-        units = tuple(str(attrs[key]) for key in ("units", "unit") if key in attrs)
-        planes = tuple(
-            Plane(label, pixels, chunks, _fills(attrs), *packing, (*units, label, basename(path)))
-            for label, pixels in zip(self._names(path), _pixels(name, variable), strict=True)
-        )
-        return Source(name, planes, grid, self._files(path), group_attrs)
+        return Source(name, tuple(self._planes(name, path)), grid, self._files(path), group_attrs)
+
+    def _planes(self, name: str, path: str) -> Iterator[Plane]:
+        reader, names = ArrayReader(name, self.variables[path]), self._names(path)
+        each = partial(_for_each, reader.variable.attrs, len(names))
+        scales, offsets = each(1.0, "scale_factor", "scales"), each(0.0, "add_offset", "offsets")
+        units = each("", "units", "unit")
+        for n, (label, pixels) in enumerate(zip(names, _pixels(reader), strict=True)):
+            packing, labels = (float(scales[n]), float(offsets[n])), (str(units[n]), label)
+            fills = _fills(reader.variable.attrs) + reader.invalid
+            yield Plane(label, pixels, reader.chunks, fills, *packing, (*labels, basename(path)))
 
     def _other_coords(self, path: str, grid: Grid) -> dict[str, Variable]:
         """Such as a date or every pixel's latitude, which an xarray result should keep."""
@@ -152,7 +156,31 @@ class ArrayReader:
         """The planes are one, or the siblings of one."""
         values = np.asarray(self.variable.values[self._window(planes, box)])
         stack: Raw = values.transpose(self._order).reshape(len(planes), *box.shape)
-        return stack.astype(self.dtype, copy=False)
+        stack = stack.astype(self.dtype, copy=False)
+        for fill in self.invalid:
+            low, high = self._valid_range
+            stack = np.where((stack < low) | (stack > high), int(fill), stack)
+        return stack
+
+    @property
+    def invalid(self) -> tuple[float, ...]:
+        """The fill that stands for all values outside CF's valid range, if there is one.
+
+        Only stored integers count: xarray leaves the range as it was when it computes new values.
+        """
+        if self.dtype.kind not in "iu" or self.dtype.itemsize > 2 or _is_array(self.variable):
+            return ()
+        (low, high), ends = self._valid_range, np.iinfo(self.dtype)
+        return (float(ends.min),) if low > ends.min else (float(ends.max),) * (high < ends.max)
+
+    @property
+    def _valid_range(self) -> list[int]:
+        attrs, ends = self.variable.attrs, np.iinfo(self.dtype)
+        given = attrs.get("valid_min", ends.min), attrs.get("valid_max", ends.max)
+        stated = np.asarray(attrs.get("valid_range", given))
+        if stated.shape != (2,) or stated.dtype.kind not in "iu":
+            return [ends.min, ends.max]
+        return list(map(int, stated.astype(self.dtype) if _unsigned(self.variable) else stated))
 
     def unwritten(self, plane: int, box: Box) -> Raw | None:
         ask = getattr(self.variable.values, "unwritten", None)
@@ -181,11 +209,16 @@ def is_lazy(array: Any) -> bool:
     return hasattr(array, "__dask_keys__") and array.__dask_graph__() is not None
 
 
-def _pixels(name: str, variable: Variable) -> Sequence[Pixels]:
+def _is_array(variable: Variable) -> bool:
+    return isinstance(variable.values, np.ndarray) or is_lazy(variable.values)
+
+
+def _pixels(reader: ArrayReader) -> Sequence[Pixels]:
+    variable = reader.variable
     axes, values = _band_axes(variable), variable.values
     sizes = [values.shape[axis] for axis in axes]
-    if not (isinstance(values, np.ndarray) or is_lazy(values)):
-        return planes_of(ArrayReader(name, variable), math.prod(sizes))
+    if not _is_array(variable):
+        return planes_of(reader, math.prod(sizes))
     if (order := axes + image_axes(variable)) != tuple(range(len(order))):
         values = values.transpose(order)
     return [values[place] for place in np.ndindex(*sizes)] if axes else [values]
@@ -205,8 +238,11 @@ def _unsigned(variable: Variable) -> bool:
     return variable.values.dtype.kind == "i" and variable.attrs.get("_Unsigned") == "true"
 
 
-def _number(attrs: Mapping[str, Any], key: str, default: float) -> float:
-    return float(np.ravel(attrs.get(key, default))[0])
+def _for_each(attrs: Mapping[str, Any], count: int, default: Any, *keys: str) -> list[Any]:
+    """An attribute for each plane: rioxarray lists them where a file's bands differ."""
+    stated = (np.ravel(attrs[key]).tolist() for key in keys if key in attrs)
+    values = next((values for values in stated if len(values) in (1, count)), [default])
+    return values * (count // len(values))
 
 
 def _fills(attrs: Mapping[str, Any]) -> tuple[float, ...]:

@@ -14,6 +14,7 @@ from rasterio.errors import RasterioError
 
 from saredge.errors import InputError
 from saredge.geometry import Box, Shape
+from saredge.io.arrays import open_netcdf
 from saredge.io.datasets import Lender, opened
 from saredge.io.grid import IDENTITY, ControlPoint, Grid
 from saredge.io.pixels import first_cause, planes_of
@@ -65,6 +66,8 @@ def open_raster(name: Location | str, choose: Choice) -> list[Source]:
     """The raster that GDAL knows by this name, or the chosen parts of a container."""
     try:
         with opened(_product(name)) as dataset:
+            if isinstance(name, Location) and not name.remote and _is_netcdf(dataset):
+                return open_netcdf(name).sources(choose)
             # Of the three swaths of a Sentinel-1 SLC, GDAL would give the first alone.
             swaths = dataset.driver == "SAFE" and dataset.tags().get("PRODUCT_TYPE") == "SLC"
             if dataset.count and not swaths:
@@ -76,6 +79,11 @@ def open_raster(name: Location | str, choose: Choice) -> list[Source]:
             raise InputError(f"cannot open {redact(str(name))} as a raster: {cause}") from None
     chosen = choose(str(name), {part: size for part, (_, size) in parts.items()})
     return [source for part in chosen for source in open_raster(_placed(parts[part][0]), choose)]
+
+
+def _is_netcdf(dataset: Any) -> bool:
+    """Under another suffix, GDAL would lose its grid or turn it upside down."""
+    return dataset.driver == "netCDF" or "_NCProperties" in dataset.tags()
 
 
 def _product(name: Location | str) -> Location | str:
@@ -122,8 +130,8 @@ def _placed(name: Location | str) -> Location | str:
 
 def _source(name: Location | str, dataset: Any) -> Source:
     bands = [b for b in range(dataset.count) if dataset.colorinterp[b] != ColorInterp.alpha]
-    planes = tuple(_planes(Lender.create(name), dataset, bands or [0]))
     files = tuple(dict.fromkeys(_files(dataset)))
+    planes = tuple(_planes(Lender.create(name), dataset, bands or [0]))
     return Source(redact(str(name)), planes, _grid(dataset), files, dataset.tags())
 
 
@@ -191,12 +199,14 @@ def _wkt(crs: Any) -> str | None:
     return crs.to_wkt(version="WKT2_2019") if crs else None
 
 
-def _files(dataset: Any) -> Iterator[Location]:
+def _files(dataset: Any, above: tuple[Path, ...] = ()) -> Iterator[Location]:
     """Bar the statistics and overviews that a GIS adds when it shows the file."""
+    if (path := Path(dataset.name).resolve()) in above:
+        raise InputError(f"{path} is among its own sources: build the VRT again without it")
     for number, name in enumerate(dataset.files):
         if number and name.lower().endswith(".vrt"):
             with opened(name) as nested:
-                yield from _files(nested)
+                yield from _files(nested, (*above, path))
         elif name.startswith("/vsis3/"):
             yield Location.parse(S3 + name.removeprefix("/vsis3/"))
         elif _ARCHIVE.match(name):
