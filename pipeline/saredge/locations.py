@@ -98,6 +98,13 @@ class Location:
         """The name under which GDAL opens it, inside `rasterio.Env(**gdal_options(self))`."""
         return "/vsis3/" + self.text.removeprefix(S3) if self.remote else self.text
 
+    @property
+    def ogr_path(self) -> Path:
+        """The path for pyogrio, which would take all up to a "!" for an archive, and drop it."""
+        if "!" in self.text:
+            raise InputError(f"{self} has a '!' in its path, which vector files cannot have")
+        return self.path
+
     def contains(self, other: "Location") -> bool:
         """Whether `other` is this location or lies inside it, links followed."""
         if self.remote or other.remote:

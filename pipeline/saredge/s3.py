@@ -14,7 +14,7 @@ from obstore import exceptions
 from obstore.store import S3Store
 from zarr.storage import ObjectStore
 
-from saredge.errors import RunError
+from saredge.errors import InputError, RunError
 from saredge.redaction import redact
 
 _KEY_SOURCES = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_")
@@ -71,10 +71,11 @@ def errors(where: object) -> Iterator[None]:
         yield
     except exceptions.AlreadyExistsError:
         raise FileExistsError(f"{where} exists") from None
-    except FileNotFoundError as error:
-        raise FileNotFoundError(f"{where}: {_cause(error)}") from None
-    except exceptions.BaseError as error:
-        raise RunError(f"{where}: {_cause(error)}") from None
+    except (FileNotFoundError, exceptions.BaseError) as error:
+        cause = _cause(error)
+        kind = FileNotFoundError if isinstance(error, FileNotFoundError) else RunError
+        wrong = cause.startswith("NoSuchBucket")
+        raise (InputError if wrong else kind)(f"{where}: {cause}") from None
 
 
 def _cause(error: Exception) -> str:
@@ -104,6 +105,11 @@ def _signing() -> dict[str, Any]:
         return {}
     if _profile() is not None:
         return {"credential_provider": _profile_keys}
+    if profile := os.environ.get("AWS_PROFILE"):
+        raise InputError(
+            f"the AWS profile {profile!r} has no keys in the credentials file: "
+            "export its keys, or unset AWS_PROFILE to use the machine's role"
+        )
     return {"skip_signature": True} if _switched_on("AWS_EC2_METADATA_DISABLED") else {}
 
 

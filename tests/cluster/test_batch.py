@@ -13,6 +13,7 @@ from tests.scenes import step
 
 RASTERS = 'inputs = "in/*.tif"\n[detect]\noutput = "out/{name}.zarr"\n'
 LINES = '[lines]\noutput = "out/{name}.gpkg"\n'
+SCORE = '[evaluate]\noutput = "out/{name}.json"\n'
 
 
 @pytest.fixture
@@ -104,6 +105,15 @@ def test_outputs_beside_the_inputs_do_not_become_scenes(job):
     job.write_text(RASTERS.replace("out/{name}.zarr", "in/{name}.edges.tif"))
     assert run(job) == 0 and run(job) == 0
     assert states(job) == {"a": "skipped", "b": "skipped"}
+    scene(job.parent / "in" / "field.edges.tif")
+    assert run(job) == 0 and states(job)["field.edges"] == "done"
+
+
+def test_paths_take_values_from_the_environment(job, tmp_path, monkeypatch):
+    monkeypatch.setenv("SCRATCH", str(tmp_path))
+    job.write_text('report = "$SCRATCH/r.json"\n' + RASTERS.replace("out/", "${SCRATCH}/"))
+    assert run(job) == 0
+    assert {"a.zarr", "b.zarr", "r.json"} < {path.name for path in tmp_path.iterdir()}
 
 
 def test_each_scene_is_scored_against_its_own_truth(job):
@@ -111,7 +121,7 @@ def test_each_scene_is_scored_against_its_own_truth(job):
         truth = step(SHAPE).astype("u1") * 0
         truth[:, column] = 1
         write_tiff(job.parent / f"{name}.truth.tif", truth)
-    job.write_text(RASTERS + '[evaluate]\noutput = "out/{name}.json"\ntruth = "{name}.truth.tif"')
+    job.write_text(RASTERS + SCORE + 'truth = "{name}.truth.tif"')
     assert run(job) == 0
     right, wrong = (json.loads((job.parent / "out" / f"{n}.json").read_text())["f"] for n in "ab")
     assert right > 0.8 and wrong < 0.1
@@ -140,6 +150,9 @@ def test_the_report_never_replaces_a_file_of_the_user(job):
         ("plot = true\n" + RASTERS, "plot must be a table"),
         (RASTERS + LINES.replace("gpkg", "shp"), "[lines] needs an output that ends in .gpkg"),
         ('inputs = "in/*.tif"', "detect is missing"),
+        (RASTERS.replace("{name}", "{stem}"), "only {name} is filled in"),
+        (RASTERS.replace("out/", "$NOT_SET/"), "$NOT_SET in $NOT_SET/{name}.zarr is not set"),
+        ("report = 'out/a.json'\n" + RASTERS + SCORE, "is also a scene's output"),
     ],
 )
 def test_a_faulty_job_is_refused_before_any_work(job, capsys, text, cause):

@@ -95,6 +95,9 @@ def test_keys_come_from_a_profile_when_the_environment_has_none(bucket, monkeypa
     store = Location.parse(bucket).zarr_store()
     assert zarr.create_array(store, data=np.arange(3))[:].tolist() == [0, 1, 2]
     assert SECRET.encode() not in pickle.dumps(store)
+    monkeypatch.setenv("AWS_PROFILE", "misspelt")
+    with pytest.raises(InputError, match="'misspelt' has no keys"):
+        Location.parse(bucket).exists()
 
 
 def test_without_keys_or_instance_metadata_requests_are_anonymous(bucket, monkeypatch):
@@ -106,7 +109,7 @@ def test_without_keys_or_instance_metadata_requests_are_anonymous(bucket, monkey
 
 
 def test_a_missing_bucket_is_named(bucket):
-    with pytest.raises((RunError, FileNotFoundError), match=r"s3://absent/a: NoSuchBucket"):
+    with pytest.raises(InputError, match=r"s3://absent/a: NoSuchBucket"):
         Location.parse("s3://absent/a").write_bytes(b"")
 
 

@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import sys
+import tomllib
 from contextlib import suppress
 
 import psutil
@@ -125,3 +126,10 @@ def test_the_example_asks_for_what_it_says():
     script = SLURMJob("tcp://127.0.0.1:1", **options).job_script()
     for words in ("--cpus-per-task=16", "--mem=32G", "--nthreads 16", "--interface=ib0"):
         assert words in script
+
+
+def test_values_may_be_typed_without_quotes_or_brackets():
+    text = "walltime = 02:30:00\naccount = 1234\ndirectives = '--qos=low,long'"
+    read = SlurmSettings.parse(SMALL | tomllib.loads(text))
+    assert (read.walltime, read.account) == ("02:30:00", "1234")
+    assert read.directives == ("--qos=low,long",)

@@ -30,6 +30,11 @@ def test_a_foreign_file_or_folder_is_refused(tmp_path, mask, capsys, command, na
     assert len(list(tmp_path.iterdir())) == 3
 
 
+def test_a_path_that_pyogrio_would_cut_short_is_refused(tmp_path, mask):
+    with pytest.raises(saredge.InputError, match="has a '!' in its path"):
+        saredge.lines(mask, tmp_path / "!new" / "out.gpkg")
+
+
 def test_a_package_that_the_user_added_to_is_refused(tmp_path, mask):
     target = tmp_path / "out.gpkg"
     saredge.lines(mask, target)

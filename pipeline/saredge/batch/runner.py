@@ -27,6 +27,9 @@ def run_job(job: Job, progress: Progress = silent) -> Report:
     inputs = [Pattern.parse(text, folder) for text in job.settings.inputs]
     outputs = {command: Pattern.parse(step.output, folder) for command, step in job.steps.items()}
     tasks = find_scenes(inputs, outputs)
+    place = Location.parse(str(job.settings.report))
+    if any(place in task.outputs.values() for task in tasks):
+        raise InputError(f"the report {place} is also a scene's output: name another report")
     report = Report([Outcome(task.name, list(map(str, task.inputs))) for task in tasks])
     with _saving(report, job) as save, Workers(job) as workers:
         for number, (task, outcome) in enumerate(zip(tasks, report.scenes, strict=True), 1):
@@ -61,10 +64,10 @@ def _described(result: Result) -> str:
     if result.text:
         return "; ".join(map(str.strip, result.text.splitlines()))
     facts = (
-        f"{name} {value:.3f}" if isinstance(value, float) else f"{name} {value}"
+        f"{name}: {value:.3f}" if isinstance(value, float) else f"{name}: {value}"
         for name, value in result.facts.items()
     )
-    return f"{result.output}: {', '.join(facts) or result.state}"
+    return f"{result.output}; {'; '.join(facts) or result.state}"
 
 
 def _cause(error: Exception) -> str:

@@ -8,6 +8,8 @@ from pathlib import PurePath
 
 from saredge.errors import InputError
 from saredge.locations import Location
+from saredge.settings.files import expanded
+from saredge.store.outputs import output_at
 
 NAME = "{name}"
 _WILDCARD = re.compile(r"(\{name\}|\*|\?|\[!?.[^\]]*\])")
@@ -23,7 +25,7 @@ class Pattern:
     @classmethod
     def parse(cls, text: str, folder: Location) -> "Pattern":
         """A relative pattern starts from `folder`."""
-        if "://" in text:
+        if "://" in (text := expanded(text)):
             scheme, _, bucket, *parts = text.split("/")
             Location.parse(text)
             return cls(Location.parse(f"{scheme}//{bucket}"), tuple(filter(None, parts)))
@@ -131,8 +133,10 @@ def find_scenes(inputs: Sequence[Pattern], outputs: Mapping[str, Pattern]) -> li
 
 
 def _is_output(location: Location, name: str, outputs: Mapping[str, Pattern]) -> bool:
-    """A scene that would be its own output is kept, so that it is refused by name."""
-    return any(out.describes(location) and out.filled(name) != location for out in outputs.values())
+    """A user's raster that is named like an output is still a scene."""
+    if outputs["detect"].describes(location):
+        return outputs["detect"].filled(name) != location and bool(output_at(location).record())
+    return any(pattern.describes(location) for pattern in outputs.values())
 
 
 def _task(

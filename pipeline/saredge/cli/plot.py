@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from saredge.cli.flags import add_flags, given
+from saredge.cli.signals import interruptible
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.inputs import InputSettings
 from saredge.settings.products import PlotCall, PlotSettings
@@ -23,6 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from saredge.plotting import plot
 
-    shown = plot(arguments.edges, arguments.output, arguments.image, **given(arguments, PlotCall))
+    settings = given(arguments, PlotCall)
+    with interruptible():
+        shown = plot(arguments.edges, arguments.output, arguments.image, **settings)
     print(f"{arguments.output}: {shown}")
     return 0

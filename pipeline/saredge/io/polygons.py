@@ -54,7 +54,7 @@ class PolygonArea:
 
 def read_polygons(location: Location, grid: Grid) -> PolygonArea:
     """All the polygons of a file, in the image's pixels."""
-    file = location.read_bytes() if location.remote else location.path
+    file = location.read_bytes() if location.remote else location.ogr_path
     try:
         layers = [name for name, kind in pyogrio.list_layers(file) if kind]
         if len(layers) > 1:

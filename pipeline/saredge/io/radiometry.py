@@ -11,7 +11,16 @@ import numpy as np
 from saredge.geometry import Box
 from saredge.scene import Raw
 from saredge_kernels.arrays import Flags, Floats
-from saredge_kernels.values import AMPLITUDE, DECIBEL, FAINTEST, INTENSITY, LINEAR, modulus, screen
+from saredge_kernels.values import (
+    AMPLITUDE,
+    DECIBEL,
+    FAINTEST,
+    INTENSITY,
+    LINEAR,
+    all_between,
+    modulus,
+    screen,
+)
 from saredge_kernels.zeros import REACH, RUN, settle_zeros
 
 BRIGHTEST = 1e30
@@ -26,8 +35,6 @@ _FORMS = {
     "complex": (-FAINTEST, math.sqrt(BRIGHTEST), AMPLITUDE),
     "db": (*DB_RANGE, DECIBEL),
 }
-_ROWS = 32
-"""Few enough that a second look at them finds them in the cache."""
 
 
 class Area(Hashable, Protocol):
@@ -93,14 +100,9 @@ class Decoder:
         plain = self.units == "intensity" and (self.scale, self.offset) == (1, 0)
         if not (plain and raw.dtype == np.float32):
             return False
-        for top in range(0, len(raw), _ROWS):
-            rows = raw[top : top + _ROWS]
-            least, most = float(rows.min()), float(rows.max())
-            if not 2 * FAINTEST < least <= most < BRIGHTEST / 2:
-                return False
-            if any(least <= fill <= most and (rows == fill).any() for fill in self.fills):
-                return False
-        return True
+        with np.errstate(over="ignore"):
+            fills = np.array(self.fills or [np.nan], np.float32)
+        return all(all_between(raw, 2 * FAINTEST, BRIGHTEST / 2, fill) for fill in fills)
 
 
 @lru_cache(maxsize=4)

@@ -1,5 +1,6 @@
 """Draws an overview with Matplotlib, away from pyplot and its global state."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,9 @@ def draw(view: Overview, grid: Grid, units: str | None, title: str, size: int) -
 def save(figure: Figure, path: Path) -> None:
     """Write a PNG that carries our mark."""
     options = {"compress_level": 1}  # speckle hardly compresses
-    figure.savefig(path, dpi=DPI, format="png", metadata={"Comment": MARK}, pil_kwargs=options)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # in the title, a file's name
+        figure.savefig(path, dpi=DPI, format="png", metadata={"Comment": MARK}, pil_kwargs=options)
 
 
 def _stretch(shown: Floats) -> Normalize:

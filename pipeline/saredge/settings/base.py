@@ -1,6 +1,7 @@
 """What every group of settings shares."""
 
 from collections.abc import Mapping
+from datetime import date
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -16,7 +17,7 @@ def _word(value: Any) -> Any:
 def _items(value: Any) -> Any:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
-    return [value] if isinstance(value, int) else value
+    return [value] if isinstance(value, int | date) else value
 
 
 def _brief(value: Any) -> str:
@@ -29,6 +30,8 @@ AnyCase = BeforeValidator(_word)
 """Marks a choice that may be typed in any case, as in `dB`."""
 CommaList = BeforeValidator(_items)
 """Marks a sequence that may be typed as one comma-separated text."""
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+"""Marks a sequence of texts whose brackets may be left out where there is one."""
 
 
 class Group(BaseModel):

@@ -1,5 +1,6 @@
 """Settings and jobs in TOML files."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -38,15 +39,26 @@ def read_config(path: str | Path) -> dict[str, Any]:
 def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """The settings, with relative paths taken from the folder of the file that names them."""
     return {
-        key: str(folder / Path(value).expanduser()) if _is_path(key, value) else value
+        key: _anchored(value, folder) if _is_path(key, value) else value
         for key, value in settings.items()
     }
 
 
+def expanded(path: str) -> str:
+    """With the environment's values for $NAME, as in $SCRATCH/out."""
+    if (text := os.path.expandvars(path)).startswith("$"):
+        raise InputError(f"{text.partition('/')[0]} in {path} is not set in the environment")
+    return text
+
+
+def _anchored(path: str, folder: Path) -> str:
+    return text if "://" in (text := expanded(path)) else str(folder / Path(text).expanduser())
+
+
 def _is_path(key: str, value: Any) -> bool:
-    if not isinstance(value, str) or not value or "://" in value:
+    if not isinstance(value, str) or not value:
         return False
-    return key in ("mask", "report") or (key == "scheduler" and is_scheduler_file(value))
+    return key in ("mask", "report", "logs") or (key == "scheduler" and is_scheduler_file(value))
 
 
 def _as_keywords(table: Mapping[str, Any], path: str | Path) -> dict[str, Any]:

@@ -1,15 +1,16 @@
 """Job files: the scenes, where they run, and a table for each command that is run on them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from saredge.errors import InputError
 from saredge.settings import Settings
-from saredge.settings.base import Group
+from saredge.settings.base import Group, OneOrMore
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.evaluation import EvaluationSettings
 from saredge.settings.files import anchored, read_toml
@@ -21,6 +22,7 @@ QUEUE_SECONDS = 86_400.0
 
 Text = Annotated[str, Field(min_length=1)]
 Table = dict[str, Any] | None
+G = TypeVar("G", bound=Group)
 
 
 class BatchSettings(Group):
@@ -35,14 +37,10 @@ class BatchSettings(Group):
     dry_run: bool = Field(False, description="list the scenes and their plans, and write nothing")
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 class JobSettings(BatchSettings, ClusterSettings):
     """The top level of a job file."""
 
-    inputs: Annotated[tuple[Text, ...], Field(min_length=1), BeforeValidator(_listed)]
+    inputs: Annotated[tuple[Text, ...], Field(min_length=1), OneOrMore]
     detect: dict[str, Any]
     lines: Table = None
     plot: Table = None
@@ -120,15 +118,17 @@ def _step(name: str, table: Mapping[str, Any]) -> Step:
             f"[{name}] needs an output that ends in {' or '.join(suffixes)}, "
             f'as in output = "out/{{name}}{suffixes[0]}"'
         )
+    if unknown := re.search(r"(?<!\$)\{(?!name\})\w*\}", output):
+        raise InputError(f"[{name}] output holds {unknown[0]}: only {{name}} is filled in")
     return Step(output, _parsed(model, name, settings).model_dump(mode="json", exclude_unset=True))
 
 
 def _slurm(table: Mapping[str, Any], folder: Path) -> SlurmSettings:
-    logs = _parsed(SlurmSettings, "slurm", table).model_dump()["logs"]
-    return SlurmSettings.parse({**table, "logs": str(folder / Path(logs).expanduser())})
+    logs = SlurmSettings.model_fields["logs"].default
+    return _parsed(SlurmSettings, "slurm", anchored({"logs": logs, **table}, folder))
 
 
-def _parsed(model: type[Group], name: str, table: Mapping[str, Any]) -> Group:
+def _parsed(model: type[G], name: str, table: Mapping[str, Any]) -> G:
     try:
         return model.parse(table)
     except InputError as error:

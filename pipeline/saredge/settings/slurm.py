@@ -1,10 +1,16 @@
 """The workers that a job file asks SLURM for."""
 
-from typing import Annotated
+from datetime import time
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from saredge.settings.base import Group
+from saredge.settings.base import Group, OneOrMore
+
+
+def _unquoted(value: Any) -> Any:
+    """TOML reads 02:00:00 as a time of day, and an account such as 1234 as a number."""
+    return str(value) if type(value) in (int, time) else value
 
 
 def _one_line(text: str) -> str:
@@ -24,7 +30,7 @@ def _size(text: str) -> str:
     raise ValueError("must be 256 MiB or more, with its unit, as in '16 GiB'")
 
 
-Line = Annotated[str, Field(min_length=1), AfterValidator(_one_line)]
+Line = Annotated[str, Field(min_length=1), BeforeValidator(_unquoted), AfterValidator(_one_line)]
 
 
 class SlurmSettings(Group):
@@ -42,5 +48,9 @@ class SlurmSettings(Group):
     )
     python: Line | None = Field(None, description="the workers' Python; by default the driver's")
     logs: Line = Field("logs", description="the folder for the workers' logs")
-    directives: tuple[Line, ...] = Field((), description="further options of sbatch")
-    prologue: tuple[str, ...] = Field((), description="shell commands to run before each worker")
+    directives: Annotated[tuple[Line, ...], OneOrMore] = Field(
+        (), description="further options of sbatch"
+    )
+    prologue: Annotated[tuple[str, ...], OneOrMore] = Field(
+        (), description="shell commands to run before each worker"
+    )

@@ -22,7 +22,7 @@ _BATCH = 100_000
 def check_name(target: Location) -> Location:
     if target.suffix not in (".gpkg", ".geojson"):
         raise InputError(f"{target} must end in .gpkg or .geojson")
-    return target
+    return target if target.remote else Location.parse(target.ogr_path)
 
 
 def write(
