@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from saredge import io
@@ -25,9 +27,6 @@ from saredge.store.outputs import Output, ZarrOutput, output_at
 from saredge.store.provenance import Record
 from saredge.store.workspace import Counts, Workspace
 from saredge.summary import Summary
-
-_REQUEST = ("format", "settings", "identity", "zarr_format")
-"""The parts of a record in which a rerun must agree."""
 
 
 def run_detection(
@@ -113,8 +112,7 @@ class _Job:
         """The summary of a finished output that answers the request. Any other is refused."""
         if self.settings.overwrite or not (record := self.output.finished()):
             return None
-        parts = (part for part in _REQUEST if part in record)
-        if change := provenance.difference(record, self.request, *parts):
+        if change := provenance.change_from_finished(record, self.request):
             raise self._refusal("holds another result", change)
         return replace(self.summary, state="skipped", **record["pixels"])
 
@@ -123,7 +121,7 @@ class _Job:
         if self.output.finished() and not self.settings.overwrite:
             return None
         record = self.output.unfinished()
-        parts = (*_REQUEST, "version", "calibration")
+        parts = ("version", *provenance.REQUEST, "calibration")
         changes = (provenance.difference(record or wanted, wanted, p) for p in parts if p in wanted)
         change = next(filter(None, changes), "")
         if change and not self.settings.overwrite:
@@ -151,8 +149,8 @@ class _Job:
 
 
 def _intact(ledger: Workspace, pool: Pool) -> set[tuple[int, int]]:
-    places = workspace.recorded(ledger.group)
-    return {p for p, intact in zip(places, pool.map(ledger.intact, places), strict=True) if intact}
+    strips = groupby(sorted(workspace.recorded(ledger.group)), itemgetter(0))
+    return set().union(*pool.map(ledger.intact, (list(places) for _, places in strips)))
 
 
 def _total(ledger: Workspace, tiling: Tiling, pool: Pool) -> Counts:

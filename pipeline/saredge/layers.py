@@ -1,8 +1,22 @@
 """The output layers. Each is computed and stored as bytes, with 255 for "no value"."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from saredge.errors import InputError
 from saredge_kernels.codes import DIRECTION_STEPS, OFFSET_STEPS, OFFSET_ZERO, STRENGTH_STEPS
+
+FORMAT = 1
+"""Of the layers and their record. It rises only when an older release would misread them."""
+
+
+def refuse_newer(record: Mapping[str, Any], name: object) -> None:
+    if (found := record.get("format", FORMAT)) != FORMAT:
+        raise InputError(
+            f"{name} has format {found}, from saredge {record.get('version')}, "
+            f"and this release knows format {FORMAT}: upgrade saredge"
+        )
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
 """What other programs read in an output, and the places that are refused as one."""
 
+import os
+from hashlib import sha256
+
 import numpy as np
 import pytest
 import rasterio
 import xarray as xr
 import zarr
 
+import saredge
 from benchmarks.kills import contents
 from saredge.cli import main
 from tests.scheduling.mosaics import run, store, stored, whole
@@ -89,6 +93,7 @@ def refusal(capsys, *words):
         (["a.tif"], "in.zarr", "did not write it"),
         (["a.tif"], "folder.zarr", "did not write it"),
         (["a.tif"], "folder.tif", "did not write it"),
+        (["a.tif"], "saved.tif", "did not write it"),
         (["a.tif"], "text.zarr", "did not write it"),
         (["a.tif"], "text.tif", "did not write it"),
         (["a.tif"], "busy.zarr", "in the way"),
@@ -107,6 +112,8 @@ def test_case_22_nothing_foreign_is_replaced(
     for text in ("folder.zarr/a", "folder.tif/a", "text.zarr", "text.tif", "busy.zarr.saredge/a"):
         (tmp_path / text).parent.mkdir(exist_ok=True)
         (tmp_path / text).write_text("mine")
+    with rasterio.open(write_tiff("saved.tif", small), "r+") as saved:
+        saved.update_tags(**saredge.detect(small).attrs)
     (tmp_path / "link.zarr").symlink_to("in.zarr")
     before = contents(tmp_path)
     assert cause in refusal(capsys, inputs[0], name, *inputs[1:], "--overwrite")
@@ -148,3 +155,22 @@ def test_flags_win_over_the_config_and_the_summary_is_printed(source, output, tm
     assert list(layers) == ["edges"]
     assert f"edges: {layers['edges'].sum()} pixels" in text
     assert "tiles: 4 of 128 pixels" in text
+
+
+def test_format_1_keeps_its_packing_its_keys_and_its_digest_of_files(image, tmp_path, output):
+    """Outputs in users' hands depend on these, so a change here needs a new format number."""
+    source = write_tiff(tmp_path / "in.tif", image[:32, :32])
+    os.truncate(source, 8192)
+    os.utime(source, ns=(10**18, 10**18))
+    run(source, output)
+    group = zarr.open_group(output, mode="r")
+    record = group.attrs["saredge"]
+    keys = "format version complete settings calibration inputs reading identity shape pixels"
+    assert record.keys() >= {*keys.split(), "tile", "zarr_format", "arrays"}
+    digest = sha256(f"in.tif 8192 {10**18}".encode()).hexdigest()[-16:]
+    assert record["identity"]["files"] == {str(source): digest}
+    packing = {"edges": (1, 0), "strength": (1 / 254, 0), "direction": (1.5, 0)}
+    for name, expected in (packing | {"offset": (0.01, -1.27)}).items():
+        layer = group[name]
+        assert (layer.dtype, layer.fill_value) == (np.uint8, 255)
+        assert (layer.attrs.get("scale_factor", 1), layer.attrs.get("add_offset", 0)) == expected

@@ -205,3 +205,27 @@ def test_object_storage_is_resumed_and_replaced(source, bucket, image, expected,
     run(source, f"{bucket}/out.tif")
     assert_same(layers(f"{bucket}/out.tif"), expected)
     assert Location.parse(bucket).children() == ["out.tif", "out.zarr"]
+
+
+def test_a_finished_output_of_another_release_stays_valid(source, output):
+    run(source, output)
+    record = layout.read_record(group := Location.parse(output))
+    del record["settings"]["sensitivity"]
+    record["identity"]["values"] = "decoded in another way"
+    layout.amend(group, record | {"version": "0.0.1", "novelty": 1})
+    assert run(source, output).state == "skipped"
+    with pytest.raises(InputError, match=r"sensitivity was 1.0, now 2.0"):
+        run(source, output, sensitivity=2)
+    store(source, patchwork((256, 256), seed=1))
+    with pytest.raises(InputError, match="the input changed"):
+        run(source, output)
+
+
+def test_a_newer_format_is_neither_read_nor_replaced(source, output):
+    run(source, output)
+    layout.amend(Location.parse(output), {"format": 2})
+    before = contents(output)
+    for use in (io.open_edges, status, lambda name: run(source, name, overwrite=True)):
+        with pytest.raises(InputError, match=r"has format 2.*upgrade"):
+            use(str(output))
+    assert contents(output) == before

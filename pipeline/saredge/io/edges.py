@@ -12,7 +12,7 @@ from saredge.geometry import Shape
 from saredge.io.formats import open_sources
 from saredge.io.grid import Grid
 from saredge.io.source import Plane, Source, choose_variables
-from saredge.layers import LAYERS
+from saredge.layers import LAYERS, refuse_newer
 from saredge.scene import Pixels
 from saredge_kernels.arrays import Bytes
 from saredge_kernels.codes import DIRECTION_STEPS, NODATA
@@ -78,6 +78,7 @@ def open_edges(source: Any) -> EdgeMap:
     sources = open_sources(source, _choose_layers)
     first = sources[0]
     attrs = _record(first.attrs)
+    refuse_newer(attrs, first.name)
     if not attrs.get("complete", True):
         raise InputError(
             f"{source} is unfinished: run the same detect command again to complete it"

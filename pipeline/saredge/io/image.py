@@ -1,6 +1,7 @@
 """The user's inputs as one scene of aligned bands."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -56,7 +57,7 @@ class Image:
     @cached_property
     def identity(self) -> dict[str, Any]:
         """JSON values that change when the input does: files count by size and time of writing."""
-        files = {str(file): _digest(_versions(file)) for file in self.files}
+        files = {str(file): _files_digest(file) for file in self.files}
         bands, grid = self.scene.bands, self.grid
         decoders = [replace(cast(Decoder, band.radiometry), areas=()) for band in bands]
         place = grid.shape, grid.transform, grid.gcps
@@ -186,11 +187,15 @@ def _describe(
         yield "zeros: dark ground where scattered, nodata where they form a border or a solid area"
 
 
-def _versions(file: Location) -> list[Any]:
-    """Bar the statistics that a GIS leaves in a store when it shows it."""
-    if not file.is_folder():
-        return [file.entry()]
-    return sorted(entry for entry in file.walk() if not entry.name.endswith(".aux.xml"))
+def _files_digest(file: Location) -> str:
+    """Part of the output format. A sum needs no order, and so no list of a store's chunks.
+
+    The statistics that a GIS leaves in a store when it shows it do not count.
+    """
+    entries = file.walk() if file.is_folder() else filter(None, [file.entry()])
+    lines = (f"{e.name} {e.size} {e.version}" for e in entries if not e.name.endswith(".aux.xml"))
+    total = sum(int.from_bytes(hashlib.sha256(os.fsencode(line)).digest()) for line in lines)
+    return f"{total % 2**64:016x}"
 
 
 def _digest(parts: Iterable[Any]) -> str:

@@ -32,8 +32,8 @@ def read_record(group: Location) -> Record | None:
     return None
 
 
-def create(group: Location, grid: io.Grid, record: Record) -> None:
-    """Write an unfinished group whose layers read as nodata. The record goes first."""
+def create(group: Location, grid: io.Grid, record: Record) -> list[str]:
+    """Write an unfinished group whose layers read as nodata, the record first. Give its keys."""
     import zarr
 
     files: dict[str, Any] = {}
@@ -49,6 +49,7 @@ def create(group: Location, grid: io.Grid, record: Record) -> None:
         zarr.consolidate_metadata(files)
     for key in sorted(files, key=lambda key: key not in ROOT_FILES[:2]):
         (group / key).write_bytes(files[key].to_bytes())
+    return list(files)
 
 
 def amend(group: Location, changes: Record) -> None:

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from saredge import io
 from saredge.errors import InputError
+from saredge.layers import refuse_newer
 from saredge.locations import Location
 from saredge.redaction import redact
 from saredge.store import layout, workspace
@@ -49,8 +50,9 @@ class Output(ABC):
         """Complete what a killed run left between its last tile and its end."""
 
     def finished(self) -> Record | None:
-        record = self.record()
-        return record if record and record.get("complete") else None
+        record = self.record() or {}
+        refuse_newer(record, self.location)
+        return record if record.get("complete") else None
 
     def unfinished(self) -> Record | None:
         """The record of the run that can be resumed."""
@@ -154,9 +156,9 @@ class CogOutput(Output):
     """Built as Zarr, so that it can be resumed, and converted at the end."""
 
     def record(self) -> Record | None:
-        if self.location.entry() is None:
-            return None
-        return io.cog_attrs(str(self.location))
+        """A quality map, or a result that a user saved from Python, has a tag of another kind."""
+        record = io.cog_attrs(str(self.location)) if self.location.entry() else None
+        return record if record and "identity" in record else None
 
     def publish(self, work: Workspace, grid: io.Grid, counts: Counts) -> None:
         record = layout.read_record(self.staging) or {}

@@ -6,12 +6,14 @@ from typing import Any
 
 from saredge.detectors.base import Detector
 from saredge.io import Image
+from saredge.layers import FORMAT
 from saredge.redaction import redact
 from saredge.settings import Settings
 from saredge.version import __version__
 
-FORMAT = 1
 Record = dict[str, Any]
+REQUEST = ("settings", "identity", "zarr_format")
+"""The parts of a record in which a rerun must agree."""
 _MOST_DIFFERENCES = 4
 
 
@@ -32,6 +34,15 @@ def calibrated(record: Record, detector: Detector) -> Record:
     return record | {"calibration": json.loads(json.dumps(dict(detector.calibration)))}
 
 
+def change_from_finished(old: Record, new: Record) -> str:
+    """How a request differs from that of a finished result, which an upgrade leaves valid."""
+    old = old | {"settings": Settings.parse({}).decisive() | old["settings"]}
+    if old["version"] != new["version"]:  # it may name bands or decode values in another way
+        lasting = {key: old["identity"].get(key) for key in ("files", "pixels")}
+        old["identity"] = new["identity"] | lasting
+    return difference(old, new, *(part for part in REQUEST if part in old))
+
+
 def difference(old: Record, new: Record, *parts: str) -> str:
     """How the named parts of two records differ, or nothing if they agree."""
     found = [text for part in parts for text in _differences(part, old.get(part), new.get(part))]
@@ -44,7 +55,7 @@ def _differences(name: str, old: Any, new: Any) -> Iterator[str]:
         return
     name = {"identity": "the input changed:", "settings": ""}.get(name, name)
     if isinstance(old, Mapping) and isinstance(new, Mapping):
-        # A setting that one version lacks is no change.
+        # A setting that one release lacks is no change.
         for key in {**old, **new} if name else [key for key in new if key in old]:
             yield from _differences(f"{name} {key}".strip(), old.get(key), new.get(key))
     elif _nested(old) and _nested(new) and len(old) == len(new):

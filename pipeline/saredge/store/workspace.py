@@ -36,7 +36,9 @@ def create(group: Location, grid: io.Grid, record: Record) -> None:
     remove_arrays(group, layout.read_record(group))
     for name in layout.ROOT_FILES[::-1]:
         (group / name).delete()
-    layout.create(group, grid, record)
+    written = layout.create(group, grid, record)
+    for key in () if group.remote else written:
+        flush(group.path / key)
     (group / BOOKS / "started").write_bytes(b"")
 
 
@@ -105,8 +107,11 @@ class Workspace:
                 flush(self._chunk(name, place).path)
         return Counts(*map(sum, zip(*counts, strict=True)))
 
-    def intact(self, place: tuple[int, int]) -> bool:
-        """Whether a tile's record can be read, and its chunks are those that it describes."""
+    def intact(self, places: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """The tiles whose record can be read, and whose chunks are those that it describes."""
+        return list(filter(self._is_intact, places))
+
+    def _is_intact(self, place: tuple[int, int]) -> bool:
         record = records.read(self._tile(place))
         try:
             return record is not None and all(
@@ -138,7 +143,7 @@ class Workspace:
         """Mark the group complete, and drop the records and the drafts of killed writers."""
         self.check()
         if not self.group.remote:
-            self._sweep()
+            self._drop_drafts()
         layout.amend(self.group, {"complete": True, "pixels": counts._asdict()})
         for name in () if self.group.remote else layout.ROOT_FILES:
             flush(self.group.path / name)
@@ -149,18 +154,13 @@ class Workspace:
         self.check()
         (self.group / BOOKS / "started").delete()
 
-    def _sweep(self) -> None:
-        """Drop drafts, and flush what `close_strip` did not: the metadata and coordinates."""
+    def _drop_drafts(self) -> None:
         root = self.group.path
         for draft in root.glob(".*.partial"):
             draft.unlink(missing_ok=True)
         for array in (layout.read_record(self.group) or {}).get("arrays", ()):
-            for folder, _, names in os.walk(root / array):
-                for name in names:
-                    if name.endswith(".partial"):
-                        Path(folder, name).unlink(missing_ok=True)
-                    elif not (array in self.names and name[0].isdigit()):
-                        flush(Path(folder, name))
+            for draft in (root / array).rglob(".*.partial"):
+                draft.unlink(missing_ok=True)
 
     def _record(self, place: tuple[int, int]) -> tuple[dict[str, Any], list[Floats]]:
         if (record := records.read(self._tile(place))) is None:
