@@ -1,6 +1,6 @@
 """How time and memory grow with a mosaic, and how much of the work is serial.
 
-python -m benchmarks.scaling size [--quick]
+python -m benchmarks.scaling size|plan|workers [--quick]
 python -m benchmarks.scaling serial SCENE... [--quick]
 """
 
@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from shutil import rmtree
 from tempfile import TemporaryDirectory
@@ -23,11 +24,23 @@ from saredge.job import run_detection
 from saredge.settings import Settings
 from tests.clusters import Cluster
 
+SMALL, LARGE = 4 * PERIOD, 11 * PERIOD
+"""Sides of mosaics of 0.27 and 2.03 gigapixels."""
+PLANNED = (
+    {},
+    {"workers": 1},
+    {"workers": 4},
+    {"tile": 1024},
+    {"evidence": "learned"},
+    {"method": "relaxation"},
+    {"method": "ratio"},
+)
 
-def whole_process(source, output):
-    """Seconds, CPU seconds and peak MiB of `saredge detect`, with its default settings."""
+
+def whole_process(source, output, *flags):
+    """Seconds, CPU seconds and peak MiB of `saredge detect`."""
     start = time.perf_counter()
-    command = [sys.executable, "-m", "saredge", "detect", source, output]
+    command = [sys.executable, "-m", "saredge", "detect", source, output, *flags]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     # A child's ru_maxrss starts from its parent's, so the peak is read from /proc.
     peak = 0
@@ -38,13 +51,14 @@ def whole_process(source, output):
     process.returncode = os.waitstatus_to_exitcode(ended[1])
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    rmtree(output)
-    return time.perf_counter() - start, ended[2].ru_utime + ended[2].ru_stime, peak / 1024
+    seconds = time.perf_counter() - start
+    rmtree(output, ignore_errors=True)
+    return seconds, ended[2].ru_utime + ended[2].ru_stime, peak / 1024
 
 
 def size(folder, quick):
     """The largest mosaics have 2.7 gigapixels. `quick` makes them a quarter of that."""
-    period, side = simulated(), 8192 if quick else 16384
+    period, side = simulated(), 8192 if quick else SMALL
     whole_process(write_mosaic(folder / "warm.zarr", (2048, 4096), period), folder / "out.zarr")
     print("| mosaic | gigapixels | seconds | CPU seconds | peak MiB |\n|---|---|---|---|---|")
     base = None
@@ -61,6 +75,49 @@ def size(folder, quick):
         print(f"| {name} | {shape[0] * shape[1] / 1e9:.2f} |", " | ".join(cells), "|", flush=True)
 
 
+def plan(folder, quick):
+    """The memory that the plan gives the threads, against the peak above that of a dry run."""
+    period, output = simulated(), folder / "out.zarr"
+    warm = write_mosaic(folder / "warm.zarr", (1024, 1024), period)
+    source = write_mosaic(folder / "in.zarr", (8192 if quick else SMALL,) * 2, period)
+    print("| settings | dry run, MiB | planned above that | used |\n|---|---|---|---|")
+    for chosen in PLANNED:
+        flags = [f"--{name}={value}" for name, value in chosen.items()]
+        whole_process(warm, output, *flags, "--tile=512")
+        summary = run_detection(source, output, Settings.parse(chosen | {"dry_run": True}))
+        idle, peak = (whole_process(source, output, *flags, *dry)[2] for dry in (["--dry-run"], []))
+        planned = summary.threads * summary.memory / 2**20
+        print(f"| {' '.join(flags)} | {idle:.0f} | {planned:.0f} | {peak - idle:.0f} |", flush=True)
+
+
+def workers(folder, quick):
+    """The whole command on one and two workers of one thread, which have run before."""
+    period, output = simulated(), folder / "out.zarr"
+    warm = write_mosaic(folder / "warm.zarr", (2 * PERIOD,) * 2, period)
+    source = write_mosaic(folder / "in.zarr", (SMALL if quick else LARGE,) * 2, period)
+    print("| workers | seconds | speed-up | CPU s: workers | scheduler | driver |")
+    print("|---|---|---|---|---|---|")
+    times = []
+    with Cluster(folder, workers=0) as cluster:
+        for count in (1, 2):
+            cluster.add_worker()
+            flags = f"--scheduler={cluster.ready()}", f"--workers={count}"
+            whole_process(warm, output, *flags)
+            before = cpu_seconds(cluster)
+            seconds, driver, _ = whole_process(source, output, *flags)
+            _, scheduler, work = cpu_seconds(cluster) - before
+            times.append(seconds)
+            figures = f"{seconds:.1f} | {times[0] / seconds:.2f} | {work:.1f} | {scheduler:.1f}"
+            print(f"| {count} | {figures} | {driver:.1f} |", flush=True)
+
+
+def cpu_seconds(cluster):
+    """Of this process, the scheduler, and all the workers."""
+    pids = [os.getpid(), cluster.scheduler.pid, *(worker.pid for worker in cluster.workers)]
+    driver, scheduler, *rest = (sum(psutil.Process(pid).cpu_times()[:2]) for pid in pids)
+    return np.array([driver, scheduler, sum(rest)])
+
+
 def real_period(path):
     scene = io.open_image(path).scene
     return spread(scene.tile(Box.whole(scene.shape), 0).bands[0])
@@ -70,15 +127,10 @@ class Meter:
     """CPU seconds of this process, the scheduler and the workers, less what they use when idle."""
 
     def __init__(self, cluster):
-        pids = [os.getpid(), cluster.scheduler.pid, *(worker.pid for worker in cluster.workers)]
-        self._processes = list(map(psutil.Process, pids))
+        self._read = partial(cpu_seconds, cluster)
         before = self._read()
         time.sleep(5)
         self._idle = (self._read() - before) / 5
-
-    def _read(self):
-        driver, scheduler, *workers = (sum(p.cpu_times()[:2]) for p in self._processes)
-        return np.array([driver, scheduler, sum(workers)])
 
     def measure(self, job):
         before, start = self._read(), time.perf_counter()
@@ -112,7 +164,7 @@ def serial(folder, scenes, quick):
     """Real scenes, mirrored into mosaics, on two worker processes."""
     from distributed import Client
 
-    side = 4 * PERIOD if quick else 8 * PERIOD
+    side = SMALL if quick else LARGE
     print("| scene | workers' CPU s | links | driver | scheduler | tiles repaired |")
     print("|---|---|---|---|---|---|")
     with Cluster(folder) as cluster, Client(cluster.ready(), set_as_default=False) as client:
@@ -140,18 +192,19 @@ def serial(folder, scenes, quick):
 
 
 def main():
+    parts = {part.__name__: part for part in (size, plan, workers)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("size", "serial"))
+    parser.add_argument("part", choices=(*parts, "serial"))
     parser.add_argument("scenes", nargs="*", type=Path)
     parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
     if (options.part == "serial") != bool(options.scenes):
-        parser.error("serial takes scenes, and size takes none")
+        parser.error("serial takes scenes, and the others take none")
     with TemporaryDirectory() as folder:
         if options.scenes:
             serial(Path(folder), options.scenes, options.quick)
         else:
-            size(Path(folder), options.quick)
+            parts[options.part](Path(folder), options.quick)
 
 
 if __name__ == "__main__":

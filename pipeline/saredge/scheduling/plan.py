@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import sqrt
+from math import prod, sqrt
 
 from saredge.detectors.base import Detector
 from saredge.errors import InputError
 from saredge.geometry import Tiling
+from saredge.io.pixels import FilePixels
 from saredge.scene import Scene
 from saredge.scheduling.first_pass import held_blocks
 from saredge.scheduling.pool import Pool
@@ -21,6 +22,8 @@ LARGE_TILE = 4096
 """For images that are in memory anyway."""
 SMALLEST_SHARE = 512
 """Below this, the halo costs more than another thread gains."""
+READING = 48 << 20
+"""For each thread that reads files: GDAL's cache, chunks being decoded, and the heap's gaps."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,15 @@ class Plan:
         held = held_blocks(1 if self.remote else self.threads)
         blocks = 1 if direct(scene) else min(held, len(self.work.tiling))
         pixels = min(side, scene.shape[0]) * min(side, scene.shape[1])
-        return pixels * (self.work.detector.bytes_per_pixel + blocks * stored)
+        return pixels * (self.work.detector.bytes_per_pixel + blocks * stored) + self._reading
+
+    @property
+    def _reading(self) -> int:
+        """Decoding a chunk takes twice its size. A process decodes huge ones in turn."""
+        bands = (band for band in self.work.scene.bands if isinstance(band.pixels, FilePixels))
+        sizes = [prod(band.chunks) * band.pixels.dtype.itemsize for band in bands]
+        sharing = 1 if self.remote else self.threads
+        return max(READING, 2 * max(sizes) // sharing) if sizes else 0
 
 
 def plan(scene: Scene, detector: Detector, tile: int | None, pool: Pool) -> Plan:
