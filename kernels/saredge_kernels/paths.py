@@ -48,15 +48,9 @@ def local_ratio(log_ratio: Floats, prior: float, edge: bool) -> Floats:
     return out
 
 
-def start_paths(ridges: Ridges, rule: Rule) -> Floats:
-    """Path values at their guess: edge paths forget a low start sooner, no-edge paths a high."""
-    paths = np.empty((SPARE + ridges.nx.size, 4), np.float32)
-    _start_paths(ridges, rule, paths)
-    return paths
-
-
 @kernel
-def _start_paths(ridges: Ridges, rule: Rule, paths: Floats) -> None:
+def start_paths(ridges: Ridges, rule: Rule, paths: Floats) -> None:
+    """Set path values to a guess: edge paths forget a low start sooner, no-edge paths a high."""
     zero = f32(0)
     # The outside has no direction, yet a consistency of 1.
     outside = f32(rule.start) / consistency(zero, zero, zero, zero, zero, zero, rule)
@@ -126,14 +120,14 @@ def sweep(
     four (no-edge, equation 3). Nodata neighbours are left out; with none left a path starts anew.
     """
     top, left, bottom, right = part
-    before, here = np.empty(width + 2, u32), np.empty(width + 2, u32)
+    before, here, spare = np.empty(width + 2, u32), np.empty(width + 2, u32), np.empty(width, u32)
     start = top if heading > 0 else bottom - 1
     usual = Rule(True, rule.floor, rule.ceiling, 1.0, rule.start)
     _index_row(ridges, missing, start - heading, here)
     for i in range(start, start + heading * (bottom - top), heading):
         before, here = here, before
         _index_row(ridges, missing, i, here)
-        row = (ridges.columns, before, here, _span(ridges, i, left, right), heading)
+        row = (ridges.columns, before, here, _span(ridges, i, left, right), heading, spare)
         if rule.edge and rule.power == 1:  # with these two as constants, it is a third faster
             _sweep_row(*row, ratio, usual, paths, context)
         else:
@@ -143,9 +137,9 @@ def sweep(
 @inline
 def _sweep_row(
     columns: Ints, before: Slots, here: Slots, span: tuple[int, int], heading: int,
-    ratio: Floats, rule: Rule, paths: Floats, context: Floats,
+    unsaturated: Slots, ratio: Floats, rule: Rule, paths: Floats, context: Floats,
 ) -> None:  # fmt: skip
-    """One row's two passes.
+    """One row's two passes. The second skips the pixels at the ceiling: two in three.
 
     g = clamp(ratio × the best of a·g from behind and a·h from the three in the row before)
     h = max(g, clamp(ratio × a·h from ahead))
@@ -153,6 +147,7 @@ def _sweep_row(
     floor, ceiling = f32(rule.floor), f32(rule.ceiling)
     zero, one, slant = f32(0), f32(1), f32(np.sqrt(0.5))
     first, count = span[0] if heading > 0 else span[1] - 1, span[1] - span[0]
+    short = 0
     for n in range(count):
         k = u32(first + heading * n)
         own, j = u32(k + SPARE), u32(columns[k] + 1)
@@ -167,10 +162,12 @@ def _sweep_row(
             valid = (p != _HOLE) + (q != _HOLE) + (r != _HOLE) + (s != _HOLE)
             best = best if valid else f32(rule.start)
             incoming = (a + b + c + d) / f32(valid) if valid else best
-        paths[own, G] = smaller(larger(ratio[k] * best, floor), ceiling)
+        paths[own, G] = paths[own, H] = g = smaller(larger(ratio[k] * best, floor), ceiling)
+        unsaturated[u32(short)] = k
+        short += 1 if g < ceiling else 0
         context[k] *= incoming
-    for n in range(count - 1, -1, -1):
-        k = u32(first + heading * n)
+    for n in range(short - 1, -1, -1):
+        k = unsaturated[u32(n)]
         own, ahead = u32(k + SPARE), here[u32(columns[k] + 1 + heading)]
         onward = zero if ahead == _OUTSIDE else _term(paths, ahead, H, own, one, zero, rule)
         paths[own, H] = larger(paths[own, G], smaller(ratio[k] * onward, ceiling))

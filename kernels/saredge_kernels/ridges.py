@@ -126,8 +126,9 @@ def _mark_lean(gx: Floats, gy: Floats, step: int, lean: Bytes) -> None:
         for j in range(gx.size):
             lean[j] = _lean(gx[j], gy[j])
     else:
+        pairs = lean.view(np.uint16)
         for j in range(gx.size):
-            lean[2 * j] = lean[2 * j + 1] = _lean(gx[j], gy[j])
+            pairs[j] = np.uint16(0x0101) * _lean(gx[j], gy[j])
 
 
 @inline
@@ -149,11 +150,12 @@ def _is_level(lean: np.uint8, sideways: f32, upright: f32) -> bool:
 def _mark_peaks(
     above: Floats, here: Floats, below: Floats, lean: Bytes, low: f32, peaks: Bytes
 ) -> None:
-    """Both axes are tested at every pixel: choosing the axis first stops the loop vectorising."""
+    """Both axes are loaded at every pixel: choosing the axis first stops the loop vectorising."""
     for j in range(peaks.size):
-        middle, level = here[j + 1], _is_level(lean[j], here[j] + here[j + 2], above[j] + below[j])
-        across, down = _is_peak(here[j], middle, here[j + 2]), _is_peak(above[j], middle, below[j])
-        peaks[j] = (middle > low) & ((across & level) | (down & (not level)))
+        west, middle, east, north, south = here[j], here[j + 1], here[j + 2], above[j], below[j]
+        level = _is_level(lean[j], west + east, north + south)
+        before, after = west if level else north, east if level else south
+        peaks[j] = (middle > low) & _is_peak(before, middle, after)
 
 
 @inline

@@ -43,6 +43,19 @@ def screen(
 
 
 @kernel
+def all_between(values: Floats, low: float, high: float, fill: np.float32) -> bool:
+    """Whether every value lies inside (low, high), and none is the fill."""
+    lowest, highest = np.float32(low), np.float32(high)
+    for i in range(values.shape[0]):
+        row, stray = np.ascontiguousarray(values[i]), False
+        for j in range(row.size):
+            stray |= (not row[j] > lowest) | (row[j] >= highest) | (row[j] == fill)
+        if stray:
+            return False
+    return True
+
+
+@kernel
 def modulus(parts: Floats, fill: np.float32, result: Floats) -> None:
     """√(re² + im²) of interleaved parts, and NaN where re is the fill.
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
 from saredge import io
 from saredge.calibration import calibrate
@@ -26,7 +25,7 @@ from saredge.scheduling.work import Work
 from saredge.settings import Settings
 from saredge.store import provenance
 from saredge.summary import size_text
-from saredge_kernels.arrays import Bytes
+from saredge_kernels.arrays import Bytes, Floats
 from saredge_kernels.codes import NODATA
 
 
@@ -125,15 +124,24 @@ def _variable(name: str, values: Any, grid: io.Grid, unpack: bool) -> xr.Variabl
     attrs = LAYERS[name].attrs | {"_FillValue": np.uint8(NODATA)}
     if not (unpack and LAYERS[name].units):
         return xr.Variable(grid.dims, values, attrs)
-    if isinstance(values, np.ndarray):  # xarray unpacks it when it is read
-        return xr.conventions.decode_cf_variable(name, xr.Variable(grid.dims, values, attrs))
-    codes = xr.Variable("code", np.arange(256, dtype=np.uint8), attrs)
-    table = xr.conventions.decode_cf_variable(name, codes)
+    if isinstance(values, np.ndarray):
+        return _unpacked(xr.Variable(grid.dims, values, attrs))
+    table = _unpacked(xr.Variable("code", np.arange(256, dtype=np.uint8), attrs))
     unpacked = values.map_blocks(partial(_look_up, table.values), dtype=table.dtype)
     return xr.Variable(grid.dims, unpacked, table.attrs, table.encoding)
 
 
-def _look_up(table: NDArray[np.float64], codes: Bytes) -> NDArray[np.float64]:
+def _unpacked(packed: xr.Variable) -> xr.Variable:
+    """Read as float32 when it is needed, and written back as the same bytes."""
+    packing = {key: packed.attrs.pop(key) for key in ("scale_factor", "add_offset")}
+    packing = {key: number for key, number in packing.items() if number}
+    packed.attrs |= {key: np.float32(number) for key, number in packing.items()}
+    unpacked = xr.conventions.decode_cf_variable("", packed)
+    unpacked.encoding |= packing
+    return unpacked
+
+
+def _look_up(table: Floats, codes: Bytes) -> Floats:
     """A few rows at a time, since NumPy widens the codes to 64 bits first."""
     values = np.empty(codes.shape, table.dtype)
     for top in range(0, len(codes), 32):

@@ -49,7 +49,8 @@ class Drawn:
 
     def swept(self, prior, rule, heading):
         found, (rows, columns) = self.candidates(), self.valid.shape
-        values = paths.start_paths(found.ridges, rule)
+        values = np.empty((paths.SPARE + found.ridges.nx.size, 4), np.float32)
+        paths.start_paths(found.ridges, rule, values)
         ratio = paths.local_ratio(found.ridges.value, prior, rule.edge)
         place = found.missing, columns, (0, 0, rows, columns)
         paths.sweep(found.ridges, ratio, *place, heading, rule, values, np.ones_like(ratio))

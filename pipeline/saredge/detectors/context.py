@@ -93,24 +93,26 @@ class Context(Local):
         return self.evidence.reach + self.run_in + 1
 
     def detect(self, tile: Tile) -> Layers:
-        return self._sweep(tile, {})[0]
+        return self._run(tile, {}, traced=False)[0]
 
     def trace(self, tile: Tile, given: Mapping[Sweep, Frame]) -> tuple[Layers, dict[Sweep, Seam]]:
-        layers, swept = self._sweep(tile, given)
-        return layers, {sweep: paths.seam() for sweep, paths in swept.items()}
+        return self._run(tile, given, traced=True)
 
-    def _sweep(self, tile: Tile, given: Mapping[Sweep, Frame]) -> tuple[Layers, dict[Sweep, Paths]]:
+    def _run(
+        self, tile: Tile, given: Mapping[Sweep, Frame], traced: bool
+    ) -> tuple[Layers, dict[Sweep, Seam]]:
         found = self._candidates(tile, tile.core.grown(self.run_in + 1, tile.image))
-        log_ratio = found.ridges.value
+        log_ratio, seams = found.ridges.value, {}
         ratios = [local_ratio(log_ratio, self.prior, rule.edge) for rule in self.rules]
         contexts = [np.ones_like(log_ratio) for _ in self.rules]
-        swept = {sweep: Paths(found, tile.core, sweep, self.rules) for sweep in SWEEPS}
-        for sweep, paths in swept.items():
-            if sweep in given:
-                paths.pin(given[sweep])
+        paths = Paths(found, tile.core, self.rules)
+        for sweep in SWEEPS:
+            paths.start(sweep, given.get(sweep))
             part = tile.core.grown(0 if sweep in given else self.run_in, tile.image)
             paths.run(part, ratios, contexts)
-        return found.layers(self._margin(log_ratio, contexts), tile.core, self.layers), swept
+            if traced:
+                seams[sweep] = paths.seam()
+        return found.layers(self._margin(log_ratio, contexts), tile.core, self.layers), seams
 
     def _margin(self, log_ratio: Floats, contexts: list[Floats]) -> Floats:
         """Where the no-edge paths are not run, they lie at their floor from either side."""

@@ -81,11 +81,10 @@ class FacetEvidence:
         return found
 
     def respond(self, patch: Patch) -> Response:
-        """One band's gradient over its noise."""
+        """One band's gradient over its noise. It takes over the patch's memory."""
         (smooth,), trust = patch.smoothed(self.fine), patch.trust(self._taper)
-        size = np.empty_like(smooth)
-        blend_gradients(smooth, trust, self._blend(patch.surface), size)
-        return Response(size, trust, smooth)
+        blend_gradients(smooth, trust, self._blend(patch.surface), patch.values)
+        return Response(patch.values, trust, smooth)
 
     @property
     def _taper(self) -> Floats:

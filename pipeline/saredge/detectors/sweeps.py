@@ -1,4 +1,4 @@
-"""One sweep of one tile: its path values, and the seam where they meet the neighbours'."""
+"""The sweeps of one tile, each in turn: path values, and the seam where they meet the neighbours'."""
 
 from collections.abc import Sequence
 from dataclasses import astuple
@@ -16,12 +16,19 @@ from saredge_kernels.paths import SPARE, G, H, Rule
 class Paths:
     """g and h of each state at a tile's candidates. A frame's channels are g, h, state by state."""
 
-    def __init__(self, found: Candidates, core: Box, sweep: Sweep, rules: Sequence[Rule]) -> None:
-        self._found, self._rules, self._down = found, rules, sweep == "down"
-        self._values = [paths.start_paths(found.ridges, rule) for rule in rules]
-        self._core = core.within(found.window)
+    def __init__(self, found: Candidates, core: Box, rules: Sequence[Rule]) -> None:
+        self._found, self._rules, self._core = found, rules, core.within(found.window)
+        self._values = [np.empty((SPARE + found.ridges.nx.size, 4), np.float32) for _ in rules]
 
-    def pin(self, frame: Frame) -> None:
+    def start(self, sweep: Sweep, frame: Frame | None) -> None:
+        """Begin a sweep from a guess, or from the true frame."""
+        self._down = sweep == "down"
+        for rule, values in zip(self._rules, self._values, strict=True):
+            paths.start_paths(self._found.ridges, rule, values)
+        if frame is not None:
+            self._pin(frame)
+
+    def _pin(self, frame: Frame) -> None:
         """Take the values just outside the core from a frame."""
         for entries, side in zip(self._border(1), frame, strict=True):
             listed = entries >= 0
