@@ -11,7 +11,8 @@ from saredge.errors import InputError
 from saredge.geometry import Shape
 from saredge.io.formats import open_sources
 from saredge.io.grid import Grid
-from saredge.io.source import Plane, Source, choose_variables
+from saredge.io.marks import foreign_marks, read
+from saredge.io.source import Plane, choose_variables
 from saredge.layers import LAYERS, refuse_newer
 from saredge.scene import Pixels
 from saredge_kernels.arrays import Bytes
@@ -46,21 +47,12 @@ class _Packed:
         return self.plane.pixels.shape
 
     def __getitem__(self, window: tuple[slice, slice]) -> Bytes:
-        stored = np.asarray(self.plane.pixels[window])
-        # Masks are often saved with 0 as nodata, so that a GIS shows only the edges.
-        fills = [fill for fill in self.plane.fills if fill or self.layer != "edges"]
-        missing = stored != stored
-        for fill in fills:
-            missing |= stored == fill
-        if self.plane.valid is not None:
-            missing |= np.asarray(self.plane.valid[window]) == 0
+        stored, missing = read(self.plane, self.plane.fills, window)
         packed: Bytes = self._codes(stored) | missing * np.uint8(NODATA)
         return packed
 
     def _codes(self, stored: Any) -> Any:
         """Any byte where a value is missing."""
-        if self.layer == "edges":
-            return (stored != 0).view(np.uint8)
         layer = LAYERS[self.layer]
         values = np.multiply(stored, self.plane.scale / layer.scale, dtype=np.float32)
         values += np.float32((self.plane.offset - layer.offset) / layer.scale)
@@ -84,12 +76,13 @@ def open_edges(source: Any) -> EdgeMap:
             f"{source} is unfinished: run the same detect command again to complete it"
         )
     planes = {plane.name: plane for source in sources for plane in source.planes}
-    own = bool(attrs) or "edges" in planes or getattr(source, "name", None) == "edges"
     if attrs and "edges" not in planes:
         raise InputError(f"{first.name} has no edges layer: detect with --layers edges")
-    if "edges" not in planes:
-        planes = {"edges": _only_plane(first)}
-    layers = {name: _packed(plane, name, own) for name, plane in planes.items() if name in LAYERS}
+    named = "edges" in planes or getattr(source, "name", None) == "edges"
+    bands = [planes["edges"]] if "edges" in planes else first.planes
+    own = attrs or (named and bands[0].fills == (NODATA,))
+    layers = {name: _packed(plane, name) for name, plane in planes.items() if name in LAYERS}
+    layers["edges"] = _packed(bands[0], "edges") if own else foreign_marks(first, bands)
     paths = tuple(str(file) for source in sources for file in source.files)
     return EdgeMap(layers, first.grid, attrs, paths)
 
@@ -104,15 +97,9 @@ def _record(attrs: Mapping[str, Any]) -> Mapping[str, Any]:
     return parsed
 
 
-def _only_plane(source: Source) -> Plane:
-    if len(source.planes) > 1:
-        raise InputError(f"{source.name} has {len(source.planes)} bands: an edge mask has one")
-    return source.planes[0]
-
-
-def _packed(plane: Plane, name: str, own: bool) -> Pixels:
+def _packed(plane: Plane, name: str) -> Pixels:
     layer = LAYERS[name]
     as_stored = np.allclose((plane.scale, plane.offset), (layer.scale, layer.offset))
-    if own and as_stored and plane.pixels.dtype == np.uint8 and plane.fills in ((), (NODATA,)):
+    if as_stored and plane.pixels.dtype == np.uint8 and plane.fills in ((), (NODATA,)):
         return plane.pixels
     return _Packed(plane, name)
