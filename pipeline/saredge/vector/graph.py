@@ -4,8 +4,8 @@ A tile gives its whole chains, and the nodes of those that leave it. Tracing suc
 together joins them, with the result that one large tile would have given.
 """
 
-from collections.abc import Mapping
-from dataclasses import astuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +34,33 @@ class Chains(NamedTuple):
     bounds: Longs
 
 
-def read_nodes(layers: Mapping[str, Pixels], shape: Shape, core: Box, gap: int) -> Nodes:
-    """The nodes of one tile, in raster order."""
-    box = core.grown(skeleton.REACH + joining.reach(gap + 1) + 1, shape)
-    mask = _bridged(np.asarray(layers["edges"][box.slices], np.uint8), gap)
+def read_nodes(
+    layers: Mapping[str, Pixels], shape: Shape, cores: Sequence[Box], gap: int
+) -> Iterator[Nodes]:
+    """The nodes of each of some tiles that lie side by side, in raster order.
+
+    Their edges are read at once, since a single tile's halo takes nine chunks to decode.
+    """
+    halo = skeleton.REACH + joining.reach(gap + 1) + 1
+    area = replace(cores[0], right=cores[-1].right).grown(halo, shape)
+    edges = np.asarray(layers["edges"][area.slices], np.uint8)
+    for core in cores:
+        box = core.grown(halo, shape)
+        yield _nodes(_bridged(edges[box.within(area).slices], gap), box, core, layers, shape[1])
+
+
+def trace(nodes: Nodes, width: int) -> tuple[Chains, Nodes]:
+    """The whole chains among nodes in raster order, and the nodes of those that lead elsewhere."""
+    links = nodes["links"].copy()
+    places = tracing.neighbours(nodes["pixel"].copy(), width)
+    ends = int(skeleton.DEGREE.take(links).sum())
+    members, bounds, unfinished = tracing.chains(places, links, nodes["stop"].copy(), ends)
+    nodes["links"] = unfinished
+    return Chains(nodes.take(members), bounds), nodes.take(np.flatnonzero(unfinished))
+
+
+def _nodes(mask: Flags, box: Box, core: Box, layers: Mapping[str, Pixels], width: int) -> Nodes:
+    """The nodes of `core`, given the mask of the `box` round it."""
     rows, columns, around = skeleton.skeleton(mask)
     top, left, bottom, right = astuple(core.within(box))
     kept = (around > 0) & (rows >= top) & (rows < bottom) & (columns >= left) & (columns < right)
@@ -45,24 +68,13 @@ def read_nodes(layers: Mapping[str, Pixels], shape: Shape, core: Box, gap: int) 
     _refuse_areas(mask, rows[enclosed], columns[enclosed], box)
     rows, columns, around = rows[kept] - top, columns[kept] - left, around[kept]
     nodes = np.empty(len(rows), NODE)
-    nodes["pixel"] = (rows + core.top) * shape[1] + columns + core.left
+    nodes["pixel"] = (rows + core.top) * width + columns + core.left
     nodes["links"] = skeleton.LINKS.take(around)
     nodes["stop"] = skeleton.DEGREE.take(nodes["links"]) != 2
     for name in MEASURES:
         known = name in layers and len(nodes) > 0
         nodes[name] = np.asarray(layers[name][core.slices])[rows, columns] if known else NODATA
     return nodes
-
-
-def trace(nodes: Nodes, width: int) -> tuple[Chains, Nodes]:
-    """The whole chains among some nodes, and the nodes of those that lead elsewhere."""
-    nodes = nodes.take(np.argsort(nodes["pixel"], kind="stable"))
-    links = nodes["links"].copy()
-    places = tracing.neighbours(nodes["pixel"].copy(), width)
-    ends = int(skeleton.DEGREE.take(links).sum())
-    members, bounds, unfinished = tracing.chains(places, links, nodes["stop"].copy(), ends)
-    nodes["links"] = unfinished
-    return Chains(nodes.take(members), bounds), nodes.take(np.flatnonzero(unfinished))
 
 
 def _bridged(edges: Bytes, gap: int) -> Flags:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, product
 from os import PathLike
 from typing import Any
 
@@ -18,6 +18,9 @@ from saredge.vector import files
 from saredge.vector.graph import MEASURES, NODE, Nodes, read_nodes, trace
 from saredge.vector.placement import Placement
 from saredge.vector.shapes import Lines, Shaper
+
+RUN = 4
+"""Tiles in a task."""
 
 
 def lines(edges: Any, output: str | PathLike[str], **settings: Any) -> int:
@@ -40,16 +43,25 @@ def _strips(
     layers: Mapping[str, Pixels], tiling: Tiling, gap: int, shaper: Shaper, pool: Pool
 ) -> Iterator[Lines]:
     """The lines that end in each strip. Only the nodes of those still open are carried on."""
-    tiles = iter(pool.map(partial(_tile, layers, gap, shaper), tiling))
-    carried: Nodes = np.empty(0, NODE)
+    runs = pool.map(partial(_traced, layers, gap, shaper), _runs(tiling))
+    tiles, carried = chain.from_iterable(runs), np.empty(0, NODE)
     for _ in range(tiling.strips):
         finished, leftovers = zip(*islice(tiles, tiling.columns), strict=True)
-        joined, carried = trace(np.concatenate([carried, *leftovers]), tiling.shape[1])
+        nodes = np.concatenate([carried, *leftovers])
+        joined, carried = trace(nodes.take(np.argsort(nodes["pixel"])), tiling.shape[1])
         found = np.concatenate([*finished, shaper(joined)])
-        yield found[np.lexsort(found["key"].T[::-1])]
+        yield found.take(np.lexsort(found["key"].T[::-1]))
 
 
-def _tile(layers: Mapping[str, Pixels], gap: int, shaper: Shaper, core: Box) -> tuple[Lines, Nodes]:
+def _runs(tiling: Tiling) -> Iterator[list[Box]]:
+    for strip, first in product(range(tiling.strips), range(0, tiling.columns, RUN)):
+        yield [tiling.box(strip, n) for n in range(first, min(first + RUN, tiling.columns))]
+
+
+def _traced(
+    layers: Mapping[str, Pixels], gap: int, shaper: Shaper, cores: list[Box]
+) -> list[tuple[Lines, Nodes]]:
+    """Each tile's whole lines, and the nodes of those that leave it."""
     shape = shaper.placement.grid.shape
-    chains, leftovers = trace(read_nodes(layers, shape, core, gap), shape[1])
-    return shaper(chains), leftovers
+    traced = (trace(nodes, shape[1]) for nodes in read_nodes(layers, shape, cores, gap))
+    return [(shaper(chains), leftovers) for chains, leftovers in traced]

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saredge.layers import LAYERS
-from saredge.vector.graph import Chains, Nodes
+from saredge.vector.graph import Chains
 from saredge.vector.placement import Placement
 from saredge_kernels.arrays import Doubles, Longs
 from saredge_kernels.codes import NODATA
 from saredge_kernels.simplify import vertices
+from saredge_kernels.subpixel import on_edges, orient
 
 FIELDS = ("length", "length_px", "strength")
 LINE = np.dtype([("key", np.int64, 3), ("wkb", object), *((name, float) for name in FIELDS)])
@@ -54,20 +55,17 @@ class Shaper:
         placed = self.placement.place(points)
         lines["length"] = _totals(self.placement.distances(placed), simple)
         lines["wkb"] = _well_known_binary(placed, simple)
-        return lines[(lines["length_px"] >= self.min_length) & (lines["length_px"] > 0)]
+        kept = (lines["length_px"] >= self.min_length) & (lines["length_px"] > 0)
+        return lines if kept.all() else lines[kept]
 
     def _points(self, chains: Chains) -> Doubles:
         """Sub-pixel (column, row) positions, ordered to have the brighter side on the left."""
         nodes, bounds = chains
-        normals = _NORMAL.take(nodes["direction"], axis=0)
-        points = _centres(nodes, self.placement.grid.shape[1])
-        points += normals * _OFFSET.take(nodes["offset"])[:, None]
-        steps, across = np.diff(points, axis=0), normals[1:] + normals[:-1]
-        leftward = _totals(across[:, 0] * steps[:, 1] - across[:, 1] * steps[:, 0], bounds)
-        backward = leftward > 0 if self.placement.mirrored else leftward < 0
-        places, sizes = np.arange(len(nodes)), np.diff(bounds)
-        opposite = np.repeat(bounds[:-1] + bounds[1:] - 1, sizes) - places
-        return points.take(np.where(np.repeat(backward, sizes), opposite, places), axis=0)
+        pixels, directions, offsets = (nodes[n].copy() for n in ("pixel", "direction", "offset"))
+        width = self.placement.grid.shape[1]
+        points = on_edges(pixels, width, directions, offsets, _NORMAL, _OFFSET)
+        orient(points, bounds, directions, _NORMAL, -1 if self.placement.mirrored else 1)
+        return points
 
     def _simplified(self, points: Doubles, bounds: Longs) -> tuple[Doubles, Longs]:
         if not self.tolerance:
@@ -80,11 +78,6 @@ def _well_known_binary(points: Doubles, bounds: Longs) -> list[bytes]:
     """Little-endian line strings. GEOS objects were an eighth of the time to make lines."""
     data, head = points.astype("<f8").tobytes(), Struct("<BII").pack
     return [head(1, 2, b - a) + data[16 * a : 16 * b] for a, b in pairwise(bounds.tolist())]
-
-
-def _centres(nodes: Nodes, width: int) -> Doubles:
-    rows, columns = np.divmod(nodes["pixel"], width)
-    return np.stack([columns + 0.5, rows + 0.5], axis=1)
 
 
 def _totals(steps: Doubles, bounds: Longs) -> Doubles:
