@@ -15,14 +15,13 @@ from benchmarks.speed import tables
 from benchmarks.speed.cases import FEATURES, FORMATS, PEERS
 from benchmarks.speed.headline import headline
 from benchmarks.speed.scenes import Scene
-from benchmarks.speed.workers import scaling
 
 TABLES = {
     "features": (FEATURES, tables.case_routes),
     "formats": (FORMATS, tables.case_routes),
     "peers": (PEERS | {tables.TOUZI: tables.TOUZI}, tables.peer_routes),
 }
-PARTS = ("headline", *TABLES, "compile", "workers")
+PARTS = ("headline", *TABLES, "compile")
 
 
 def parse():
@@ -54,8 +53,6 @@ def main():
             headline(simulated)
         if "compile" in options.parts:
             tables.compiling(simulated, chosen(FEATURES))
-        if "workers" in options.parts:
-            scaling(simulated.sized(3 * max(options.sizes)))
         origins = [options.seed, *(str(path.absolute()) for path in options.real)]
         for side, origin in product(options.sizes, origins):
             scene = Scene(Path(folder), origin, side, options.workers)

@@ -17,6 +17,7 @@ def headline(scene):
     _zarr_to_zarr(scene.sized(8192), rounds=3, least=(2,))
     _zarr_to_zarr(scene.sized(16384), rounds=2, least=())
     _lazy(scene.sized(8192))
+    _lazy(scene.sized(16384))
     _start_up(scene.sized(512))
 
 
