@@ -21,6 +21,7 @@ from saredge import io
 from saredge.calibration import calibrate
 from saredge.evaluation.truth import Matches, match
 from saredge.simulation import fields, speckle
+from saredge.simulation.survey import varied_scene
 from saredge.tuning import SCALES, SENSITIVITIES
 
 
@@ -91,6 +92,18 @@ def choices(scenes, settings, stride):
     return {name: sum((way(*pair) for pair in scenes), Matches()).f for name, way in ways.items()}
 
 
+def cluttered(settings):
+    """Mean F on landscapes with texture, hedges and point targets, which are no edges."""
+    scenes = (varied_scene((256, 256), np.random.default_rng([11, k])) for k in range(60))
+    pairs = [(each.image, (each.distance < 0.75) & (each.image == each.image)) for each in scenes]
+    f = [
+        [match(edges_of(image, **settings, tune=on), truth).f for on in (False, True)]
+        for image, truth in pairs
+        if truth.sum() > 300
+    ]
+    return {"mean": dict(zip(("default", "tuned"), np.mean(f, 0), strict=True))}
+
+
 def false_alarms(settings):
     """The percentage of pure speckle that is marked: the worst of three scenes."""
 
@@ -151,6 +164,7 @@ def main():
         keys = next(iter(rows.values()))
         rows["mean"] = {key: np.mean([row[key] for row in rows.values()]) for key in keys}
         print_table(title, rows)
+    print_table("F in clutter", cluttered(settings))
     print_table("% of speckle marked", false_alarms(settings))
     print_table("mosaic", cost(settings), 2)
 

@@ -41,6 +41,7 @@ class Outcome(NamedTuple):
     score: float
     marked: float
     """The share of valid pixels that it marks."""
+    totals: Counter[str]
 
 
 def tune(settings: Settings, scene: Scene) -> Detector:
@@ -53,7 +54,7 @@ def tune(settings: Settings, scene: Scene) -> Detector:
         best = _quiet(trials, free, start)
     else:
         best = max((_climb(trials, free, scale) for scale in scales), key=trials.score)
-        best = best if trials.score(best) >= trials.score(start) + LEAST_GAIN else start
+        best = best if trials.gain(best, start) >= LEAST_GAIN else start
     record = best._asdict() | {
         "score": round(trials.score(best), 4),
         "default_score": round(trials.score(start), 4),
@@ -116,6 +117,16 @@ class Trials:
     def score(self, choice: Choice) -> float:
         return self.outcome(choice).score
 
+    def gain(self, choice: Choice, start: Choice) -> float:
+        """The rise in score, or less if it comes of dropping true edges that `start` finds.
+
+        A method may see edges too faint for the score's own count, and losing those costs no score.
+        """
+        new, old = self.outcome(choice), self.outcome(start)
+        seen = old.totals["quality"] / belief.UNIT
+        held = belief.estimate_f(new.totals, seen) - belief.estimate_f(old.totals, seen)
+        return min(new.score - old.score, held)
+
     def outcome(self, choice: Choice) -> Outcome:
         if choice not in self._outcomes:
             self._outcomes[choice] = self._run(self.build(choice, ("edges",)))
@@ -128,7 +139,7 @@ class Trials:
             quality = belief.quality(edges, window.tile.box, window.view)
             totals["quality"] += belief.fixed(quality[window.inner.slices])
             totals["edges"] += int(np.count_nonzero(edges[window.inner.slices] == 1))
-        return Outcome(belief.estimate_f(totals), totals["edges"] / max(totals["valid"], 1))
+        return Outcome(belief.estimate_f(totals), totals["edges"] / max(totals["valid"], 1), totals)
 
 
 def _read_windows(scene: Scene, reference: Reference) -> Iterator[_Window]:

@@ -69,6 +69,14 @@ def test_pure_speckle_stays_clear(method, looks, correlation):
     assert (edges == 1).mean() <= 1e-3
 
 
+@pytest.mark.parametrize("evidence", ["facet", "learned"])
+def test_edges_too_faint_for_the_score_to_count_are_kept(evidence):
+    for seed in range(2):
+        image, truth, *_ = fields((256, 256), 1, (0.5, 0.5), seed, contrast=(1, 3), size=30)
+        tuned, default = (f(image, truth, evidence=evidence, tune=on) for on in (True, False))
+        assert tuned >= default - 0.01
+
+
 def test_one_edge_in_a_wide_sea_is_kept():
     edges = saredge.detect(step((64, 4000), looks=1), tune=True).edges.values
     assert step_rows(edges).mean() > 0.9

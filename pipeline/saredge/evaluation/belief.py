@@ -55,13 +55,14 @@ def model() -> Model:
     return Model(*(np.array(stored[name], np.float32) for name in Model._fields))
 
 
-def estimate_f(totals: Counter[str]) -> float:
+def estimate_f(totals: Counter[str], seen: float = 0) -> float:
     """2 × matched/(found + true), with expected counts for the unknown ones.
 
     `totals` are the sums of `census`, of the `edges` and `valid` pixels, and of their `quality`.
+    `seen` is how many true pixels are known to show, from another map of the image.
     """
     right = totals["quality"] / UNIT
-    true = max(right, *(_HIDDEN * totals[scale] for scale in _VISIBLE))
+    true = max(right, _HIDDEN * max(seen, *(totals[scale] for scale in _VISIBLE)))
     return structure(totals) * 2 * right / max(totals["edges"] + true, 1)
 
 
