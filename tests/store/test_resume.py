@@ -89,7 +89,7 @@ def test_case_20_a_changed_setting_or_input_is_refused(source, output, stopped_a
     with pytest.raises(InputError, match=r"sensitivity was 1.0, now 2.0.*--overwrite"):
         run(source, output, sensitivity=2)
     store(source, other := patchwork((256, 256), seed=1))
-    with pytest.raises(InputError, match=r"the input changed.*in\.zarr"):
+    with pytest.raises(InputError, match=r"the input changed.*in\.zarr was rewritten"):
         run(source, output)
     assert contents(output) == before
     assert run(source, output, overwrite=True, **TILES).resumed == 0
@@ -172,8 +172,9 @@ def test_a_corrupt_input_chunk_is_named_and_finished_tiles_are_kept(tmp_path, ou
     assert len(list((output / ".saredge/tiles").iterdir())) >= 5
 
 
-def test_a_full_disk_is_named_and_the_run_resumes(source, output, expected):
-    room, write = iter(range(40)), Path.write_bytes
+@pytest.mark.parametrize("files", [0, 1, 3, 40])
+def test_a_full_disk_is_named_and_the_run_resumes(source, output, expected, files):
+    room, write = iter(range(files)), Path.write_bytes
 
     def filling(path, content):
         if next(room, None) is None:
@@ -183,7 +184,7 @@ def test_a_full_disk_is_named_and_the_run_resumes(source, output, expected):
 
     with patch.object(Path, "write_bytes", filling), pytest.raises(RunError, match="No space left"):
         run(source, output, **TILES)
-    assert run(source, output).resumed > 0
+    assert (run(source, output).resumed > 0) == (files == 40)
     assert_same(stored(output), expected)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+import dask.config
 from distributed import Client, Future, KilledWorker, LocalCluster
 
 from saredge.errors import InputError, RunError
@@ -25,6 +26,8 @@ POLL_SECONDS = 1.0
 FETCH_SECONDS = 60.0
 USABLE_MEMORY = 0.7
 """A worker pauses at 0.8 of its memory limit."""
+_IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+"""A terminal sends it to the workers too, and each would print a traceback."""
 
 log = logging.getLogger(__name__)
 
@@ -196,6 +199,7 @@ def local_cluster(workers: int | None) -> Iterator[str]:
         dashboard_address=None,
         scheduler_kwargs=private_scheduler(),
         silence_logs=logging.ERROR,
+        preload=[*dask.config.get("distributed.worker.preload"), _IGNORE_CTRL_C],
     ) as cluster:
         yield cluster.scheduler_address
 

@@ -1,5 +1,6 @@
 """One run at a time on an output. A dead run's lock does not hold."""
 
+import errno
 import json
 import socket
 import time
@@ -60,7 +61,9 @@ def _file_lock(folder: Location, busy: RunError) -> Iterator[None]:
 
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
         raise InputError(f"cannot write in {folder.parent}: {error.strerror}") from None
     held = FileLock(folder.path / "lock", timeout=0)
     try:

@@ -45,15 +45,26 @@ def change_from_finished(old: Record, new: Record) -> str:
 
 def difference(old: Record, new: Record, *parts: str) -> str:
     """How the named parts of two records differ, or nothing if they agree."""
-    found = [text for part in parts for text in _differences(part, old.get(part), new.get(part))]
+    found = [text for part in parts for text in _describe(part, old.get(part), new.get(part))]
     more = len(found) - _MOST_DIFFERENCES
     return "; ".join(found[:_MOST_DIFFERENCES]) + (f"; and {more} more" if more > 0 else "")
+
+
+def _describe(part: str, old: Any, new: Any) -> list[str]:
+    """Digests tell a user nothing, so an input's changes are given by name."""
+    if part != "identity":
+        return list(_differences("" if part == "settings" else part, old, new))
+    before, after = old["files"], new["files"]
+    changes = [f"{name} is new" for name in after if name not in before]
+    changes += [f"{name} is no longer read" for name in before if name not in after]
+    changes += [f"{n} was rewritten" for n in after if before.get(n, after[n]) != after[n]]
+    changes = changes or [f"not the same {key}" for key in new if old.get(key) != new[key]]
+    return [f"the input changed: {text}" for text in changes[:1]] + changes[1:]
 
 
 def _differences(name: str, old: Any, new: Any) -> Iterator[str]:
     if json.dumps(old, sort_keys=True) == json.dumps(new, sort_keys=True):
         return
-    name = {"identity": "the input changed:", "settings": ""}.get(name, name)
     if isinstance(old, Mapping) and isinstance(new, Mapping):
         # A setting that one release lacks is no change.
         for key in {**old, **new} if name else [key for key in new if key in old]:

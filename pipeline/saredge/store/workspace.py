@@ -36,7 +36,12 @@ def create(group: Location, grid: io.Grid, record: Record) -> None:
     remove_arrays(group, layout.read_record(group))
     for name in layout.ROOT_FILES[::-1]:
         (group / name).delete()
-    written = layout.create(group, grid, record)
+    try:
+        written = layout.create(group, grid, record)
+    except BaseException:
+        if not (group.remote or group.children()):  # without a record, it would pass for a user's
+            group.delete()
+        raise
     for key in () if group.remote else written:
         flush(group.path / key)
     (group / BOOKS / "started").write_bytes(b"")
