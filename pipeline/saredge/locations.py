@@ -96,6 +96,8 @@ class Location:
     @property
     def gdal_path(self) -> str:
         """The name under which GDAL opens it, inside `rasterio.Env(**gdal_options(self))`."""
+        if self.text.encode(errors="replace").decode() != self.text:
+            raise InputError(f"GDAL cannot open {self.text!a}, which is not UTF-8: rename it")
         return "/vsis3/" + self.text.removeprefix(S3) if self.remote else self.text
 
     @property
@@ -103,7 +105,7 @@ class Location:
         """The path for pyogrio, which would take all up to a "!" for an archive, and drop it."""
         if "!" in self.text:
             raise InputError(f"{self} has a '!' in its path, which vector files cannot have")
-        return self.path
+        return Path(self.gdal_path)
 
     def contains(self, other: "Location") -> bool:
         """Whether `other` is this location or lies inside it, links followed."""

@@ -1,7 +1,9 @@
 """Writing one file so that it appears whole or not at all, and costs the user no other."""
 
+import shutil
+import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,6 +12,8 @@ from saredge.locations import S3, Location
 
 MARK = "written by saredge"
 """Kept in the metadata of each such file, to tell it from the user's own."""
+_DRAFT = ".saredge-"
+_STALE_SECONDS = 86_400
 
 
 @contextmanager
@@ -18,9 +22,8 @@ def publishing(
 ) -> Iterator[Path]:
     """A path in an empty folder. What is written there becomes `target` if all goes well."""
     for source in inputs:
-        if ("://" not in source or source.startswith(S3)) and Location.parse(source).contains(
-            target
-        ):
+        stored = "://" not in source or source.startswith(S3)
+        if stored and Location.parse(source).contains(target):
             raise InputError(f"{target} is or lies inside the input {source}: write it elsewhere")
     refuse_foreign(target, ours)
     with _workspace(target) as folder:
@@ -52,9 +55,18 @@ def _workspace(target: Location) -> TemporaryDirectory[str]:
         return TemporaryDirectory()
     try:
         target.parent.path.mkdir(parents=True, exist_ok=True)
-        return TemporaryDirectory(prefix=".", suffix=".partial", dir=target.parent.path)
+        _sweep(target.parent.path)
+        return TemporaryDirectory(prefix=_DRAFT, suffix=".partial", dir=target.parent.path)
     except (FileExistsError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"cannot write in {target.parent}: {error.strerror}") from None
+
+
+def _sweep(folder: Path) -> None:
+    """Remove the drafts that killed runs left, once no run can still be writing them."""
+    for draft in folder.glob(f"{_DRAFT}*.partial"):
+        with suppress(OSError):
+            if draft.stat().st_mtime < time.time() - _STALE_SECONDS:
+                shutil.rmtree(draft)
 
 
 def _judged(target: Location, ours: Callable[[Path], bool]) -> bool:

@@ -323,7 +323,7 @@ def test_a_vrt_among_its_own_sources_is_refused(tmp_path):
         open_image(tmp_path / "a.vrt")
 
 
-@pytest.mark.filterwarnings("ignore:.* differ across bands")
+@pytest.mark.filterwarnings("ignore:::rioxarray")
 def test_rioxarrays_bands_keep_their_own_packing_and_units(tmp_path):
     stored = np.stack([100 * np.log10(step()), 200 * np.sqrt(step())]).astype(np.int16)
     own = {"scales": [0.1, 0.005], "offsets": [-9, 0], "units": ["dB", "amplitude"]}

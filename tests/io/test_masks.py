@@ -1,5 +1,7 @@
 """--mask."""
 
+import json
+
 import numpy as np
 import pyogrio.raw
 import pytest
@@ -140,3 +142,14 @@ def test_masks_that_cannot_be_meant_are_refused(tmp_path, scene):
     ):
         with pytest.raises(InputError, match=cause):
             open_image(image, mask=mask)
+
+
+@pytest.mark.filterwarnings("ignore:Non closed ring")
+def test_a_ring_that_was_left_open_is_closed(tmp_path):
+    image, masks = write_tiff(tmp_path / "in.tif", flat()), []
+    ring = [[500_000, 4_800_000], [502_000, 4_800_000], [502_000, 4_798_000]]
+    for number, points in enumerate((ring, [*ring, ring[0]])):
+        file = tmp_path / f"{number}.geojson"
+        file.write_text(json.dumps({"type": "Polygon", "coordinates": [points]}))
+        masks.append(np.isnan(decoded(image, mask=file)))
+    assert np.array_equal(*masks) and 0.6 < masks[0].mean() < 0.8

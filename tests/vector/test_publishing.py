@@ -1,5 +1,7 @@
 """Lines and pictures cost the user no file, and never appear in part."""
 
+import os
+
 import numpy as np
 import pyogrio.raw
 import pytest
@@ -33,6 +35,21 @@ def test_a_foreign_file_or_folder_is_refused(tmp_path, mask, capsys, command, na
 def test_a_path_that_pyogrio_would_cut_short_is_refused(tmp_path, mask):
     with pytest.raises(saredge.InputError, match="has a '!' in its path"):
         saredge.lines(mask, tmp_path / "!new" / "out.gpkg")
+
+
+def test_a_name_that_is_not_utf_8_is_refused(tmp_path, mask):
+    with pytest.raises(saredge.InputError, match="not UTF-8"):
+        saredge.lines(mask, tmp_path / os.fsdecode(b"caf\xe9.gpkg"))
+
+
+def test_only_the_old_drafts_of_killed_runs_are_removed(tmp_path, mask):
+    old, busy, own = (tmp_path / f".{n}.partial" for n in ("saredge-a", "saredge-b", "mine"))
+    for folder in (old, busy, own):
+        folder.mkdir()
+    for folder in (old, own):
+        os.utime(folder, (0, 0))
+    saredge.lines(mask, tmp_path / "out.gpkg")
+    assert [old.exists(), busy.exists(), own.exists()] == [False, True, True]
 
 
 def test_a_package_that_the_user_added_to_is_refused(tmp_path, mask):

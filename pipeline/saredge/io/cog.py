@@ -62,7 +62,7 @@ def write_cog(
 
     from saredge.io.datasets import opened
 
-    target = Path(path).absolute()
+    target = Path(Location.parse(path).gdal_path)
     with TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as folder:
         draft, final = f"{folder}/draft.tif", f"{folder}/final.tif"
         try:

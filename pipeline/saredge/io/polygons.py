@@ -60,9 +60,10 @@ def read_polygons(location: Location, grid: Grid) -> PolygonArea:
         if len(layers) > 1:
             raise InputError(f"the mask {location} has layers {', '.join(layers)}: give it one")
         meta, _, shapes, _ = pyogrio.raw.read(file, *layers, columns=[], force_2d=True)
-    except (DataSourceError, DataLayerError) as error:
+        # A ring that was typed by hand often lacks its last point.
+        polygons = _polygons(shapely.from_wkb([] if shapes is None else shapes, on_invalid="fix"))
+    except (DataSourceError, DataLayerError, shapely.GEOSException) as error:
         raise InputError(f"cannot open the mask {location}: {first_cause(error)}") from None
-    polygons = _polygons(shapely.from_wkb(shapes if shapes is not None else []))
     if not len(polygons):
         raise InputError(f"the mask {location} holds no polygon: buffer its lines or points")
     crs = meta["crs"]
