@@ -53,6 +53,14 @@ def rim(missing: Flags) -> Flags:
     return flags
 
 
+def whole_cells(flags: Flags, side: int) -> Flags:
+    """Flag all of each square of this side, a power of 2, that holds a flag."""
+    for _ in range(side.bit_length() - 1):
+        flags = flags[::2] | flags[1::2]
+        flags = flags[:, ::2] | flags[:, 1::2]
+    return flags.repeat(side, 1).repeat(side, 0)
+
+
 @inline
 def _or(value: np.float32, other: np.float32) -> np.float32:
     return value if value == value else other

@@ -31,7 +31,7 @@ _WEAKEST, _CREST = outputs.TOP + math.log(0.08), outputs.TOP + math.log(0.3)
 _POWER = 0.5
 _MEAN_SHARE, _BAND_SHARE = 0.7, 0.7
 """See `saredge_kernels.outputs.add_opinion`."""
-_DECISION = Decision(prior=0.02, offset=0.6, lone_offset=-0.3)
+_DECISION = Decision(prior=0.02, offset=-0.2, lone_offset=-0.3)
 
 
 def build(settings: Settings, samples: Samples) -> "LearnedEvidence":
@@ -61,7 +61,7 @@ class LearnedEvidence:
     def reach(self) -> int:
         enlarging = (1 << self.halvings) + self._taps.size // 2 if self.halvings else 0
         own = (network().reach + outputs.ALONG_REACH) << self.halvings
-        return contrasts.RIM_REACH + own + enlarging + ridges.reach(1)
+        return contrasts.RIM_REACH + self._cell + own + enlarging + ridges.reach(1)
 
     @property
     def bytes_per_pixel(self) -> int:
@@ -91,7 +91,7 @@ class LearnedEvidence:
                 holes[:] = [missing & holes[0] if holes else missing]
             else:
                 holes[:] = [NO_HOLES]
-            image = _prepared(band, tile.box, area)
+            image = _prepared(band, tile.box, area, self._cell)
             for _ in range(self.halvings):
                 image = contrasts.halved(image)
             yield contrasts.contrasts(image, gain)
@@ -120,6 +120,11 @@ class LearnedEvidence:
         return Response(filters.correlate(height, self._taps, self._taps, True), gx, gy)
 
     @property
+    def _cell(self) -> int:
+        """The side of the network's input cells, in the image's pixels."""
+        return 2 << self.halvings
+
+    @property
     def _taps(self) -> Floats:
         """Smooths the steps of an enlarged map."""
         return filters.gaussian(0.45 * (1 << self.halvings))
@@ -134,20 +139,23 @@ def _aligned(box: Box, grid: int) -> Box:
     )
 
 
-def _prepared(band: Floats, box: Box, area: Box) -> Floats:
-    """The pixels of `area`, with nodata outside the band's `box` and on its own nodata's rim."""
+def _prepared(band: Floats, box: Box, area: Box, cell: int) -> Floats:
+    """The pixels of `area`, with nodata outside the band's `box` and on its own nodata's rim.
+
+    The rim takes whole cells: a slanted row of part-filled ones is noisier, and looks like a ditch.
+    """
     held = Box(
         max(box.top, area.top),
         max(box.left, area.left),
         min(box.bottom, area.bottom),
         min(box.right, area.right),
     )
-    rims = (
+    margins = (
         (held.top - area.top, area.bottom - held.bottom),
         (held.left - area.left, area.right - held.right),
     )
     pixels = band[held.within(box).slices]
-    image = np.ascontiguousarray(np.pad(pixels, rims, constant_values=np.nan))
+    image = np.ascontiguousarray(np.pad(pixels, margins, constant_values=np.nan))
     if np.isnan(pixels.min()):
-        image[held.within(area).slices][contrasts.rim(np.isnan(pixels))] = np.nan
+        image[contrasts.whole_cells(np.pad(contrasts.rim(np.isnan(pixels)), margins), cell)] = np.nan
     return image
