@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from saredge_kernels.arrays import Bytes, Floats
+from saredge_kernels.arrays import Bytes, Floats, Ints
 from saredge_kernels.codes import DIRECTION_STEPS, NODATA, OFFSET_STEPS, OFFSET_ZERO, STRENGTH_STEPS
 from saredge_kernels.elementary import larger, smaller, turns
 from saredge_kernels.jit import kernel
-from saredge_kernels.ridges import Ridges, Window
+from saredge_kernels.ridges import Ridges, Window, span
 
 f32 = np.float32
 
 ORDER = ("edges", "strength", "direction", "offset")
 """The rows of `encode`'s result."""
-BACKGROUND = (0, 0, NODATA, NODATA)
+_BACKGROUND = (0, 0, NODATA, NODATA)
 """Each layer's byte away from the ridges."""
 
 
@@ -44,21 +44,22 @@ def encode(ridges: Ridges, margin: Floats) -> Bytes:
 
 @kernel
 def scatter(
-    ridges: Ridges, codes: Bytes, background: int, missing: Bytes, part: Window, out: Bytes
+    ridges: Ridges, codes: Bytes, kinds: Ints, missing: Bytes, part: Window, out: Bytes
 ) -> None:
-    """Fill `out` with one layer of a part of the ridges' window."""
+    """Fill `out` with a part of the ridges' window: a layer for each of `kinds`, as in `ORDER`."""
     top, left, bottom, right = part
     for i in range(top, bottom):
-        row = out[i - top]
-        if missing.size:
-            holes = missing[i, left:right]
-            for j in range(row.size):
-                row[j] = holes[j] | background
-        else:
-            for j in range(row.size):
-                row[j] = background
-        first, last = ridges.starts[i], ridges.starts[i + 1]
-        columns, values = ridges.columns[first:last], codes[first:last]
-        for k in range(columns.size):
-            if left <= columns[k] < right:
+        first, last = span(ridges, i, left, right)
+        columns = ridges.columns[first:last]
+        for layer, kind in enumerate(kinds):
+            row, values = out[layer, i - top], codes[kind, first:last]
+            background = np.uint8(_BACKGROUND[kind])
+            if missing.size:
+                holes = missing[i, left:right]
+                for j in range(row.size):
+                    row[j] = holes[j] | background
+            else:
+                for j in range(row.size):
+                    row[j] = background
+            for k in range(columns.size):
                 row[np.uintp(columns[k] - left)] = values[k]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from saredge_kernels.arrays import Bytes, Floats, Ints
 from saredge_kernels.elementary import exp, larger, log, smaller
 from saredge_kernels.jit import inline, kernel
-from saredge_kernels.ridges import Ridges, Window
+from saredge_kernels.ridges import Ridges, Window, span
 
 f32 = np.float32
 u32 = np.uint32
@@ -103,9 +103,20 @@ def _index_row(ridges: Ridges, missing: Bytes, i: int, slots: Slots) -> None:
         for j in range(inner.size):
             inner[j] = _GROUND if inside else _OUTSIDE
     if inside:
-        for k in range(ridges.starts[i], ridges.starts[i + 1]):
-            inner[u32(ridges.columns[u32(k)])] = k + SPARE
+        _list(ridges, i, slots)
     slots[0] = slots[-1] = _OUTSIDE
+
+
+@inline
+def _list(ridges: Ridges, i: int, slots: Slots) -> None:
+    for k in range(ridges.starts[i], ridges.starts[i + 1]):
+        slots[u32(ridges.columns[u32(k)] + 1)] = k + SPARE
+
+
+@inline
+def _unlist(ridges: Ridges, i: int, slots: Slots) -> None:
+    for k in range(ridges.starts[i], ridges.starts[i + 1]):
+        slots[u32(ridges.columns[u32(k)] + 1)] = _GROUND
 
 
 @kernel
@@ -126,8 +137,12 @@ def sweep(
     _index_row(ridges, missing, start - heading, here)
     for i in range(start, start + heading * (bottom - top), heading):
         before, here = here, before
-        _index_row(ridges, missing, i, here)
-        row = (ridges.columns, before, here, _span(ridges, i, left, right), heading, spare)
+        if missing.size or abs(i - start) < 2:
+            _index_row(ridges, missing, i, here)
+        else:  # quicker than filling the row anew
+            _unlist(ridges, i - 2 * heading, here)
+            _list(ridges, i, here)
+        row = (ridges.columns, before, here, span(ridges, i, left, right), heading, spare)
         if rule.edge and rule.power == 1:  # with these two as constants, it is a third faster
             _sweep_row(*row, ratio, usual, paths, context)
         else:
@@ -136,7 +151,7 @@ def sweep(
 
 @inline
 def _sweep_row(
-    columns: Ints, before: Slots, here: Slots, span: tuple[int, int], heading: int,
+    columns: Ints, before: Slots, here: Slots, entries: tuple[int, int], heading: int,
     unsaturated: Slots, ratio: Floats, rule: Rule, paths: Floats, context: Floats,
 ) -> None:  # fmt: skip
     """One row's two passes. The second skips the pixels at the ceiling: two in three.
@@ -146,7 +161,7 @@ def _sweep_row(
     """
     floor, ceiling = f32(rule.floor), f32(rule.ceiling)
     zero, one, slant = f32(0), f32(1), f32(np.sqrt(0.5))
-    first, count = span[0] if heading > 0 else span[1] - 1, span[1] - span[0]
+    first, count = entries[0] if heading > 0 else entries[1] - 1, entries[1] - entries[0]
     short = 0
     for n in range(count):
         k = u32(first + heading * n)
@@ -171,17 +186,6 @@ def _sweep_row(
         own, ahead = u32(k + SPARE), here[u32(columns[k] + 1 + heading)]
         onward = zero if ahead == _OUTSIDE else _term(paths, ahead, H, own, one, zero, rule)
         paths[own, H] = larger(paths[own, G], smaller(ratio[k] * onward, ceiling))
-
-
-@inline
-def _span(ridges: Ridges, i: int, left: int, right: int) -> tuple[int, int]:
-    """The entries of row i from column `left` up to `right`."""
-    first, last = np.intp(ridges.starts[i]), np.intp(ridges.starts[i + 1])
-    while first < last and ridges.columns[first] < left:
-        first += 1
-    while first < last and ridges.columns[last - 1] >= right:
-        last -= 1
-    return int(first), int(last)
 
 
 @kernel

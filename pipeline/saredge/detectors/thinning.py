@@ -42,11 +42,10 @@ class Candidates:
     def layers(self, margin: Floats, core: Box, names: Sequence[str]) -> Layers:
         """Pack the core. A candidate is an edge where its margin, in log odds, is above 0."""
         codes, part = packing.encode(self.ridges, margin), astuple(core.within(self.window))
-        layers = {name: np.empty(core.shape, np.uint8) for name in names}
-        for name, out in layers.items():
-            k = packing.ORDER.index(name)
-            packing.scatter(self.ridges, codes[k], packing.BACKGROUND[k], self.missing, part, out)
-        return layers
+        kinds = np.array([packing.ORDER.index(name) for name in names], np.int32)
+        out = np.empty((len(names), *core.shape), np.uint8)  # as one, they get more huge pages
+        packing.scatter(self.ridges, codes, kinds, self.missing, part, out)
+        return dict(zip(names, out, strict=True))
 
 
 class Patches:
