@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from saredge_kernels.arrays import Bytes, Floats
+from saredge_kernels.arrays import Bytes, Doubles, Floats
 from saredge_kernels.codes import NODATA
 from saredge_kernels.elementary import log
 from saredge_kernels.jit import inline, kernel
@@ -13,17 +13,23 @@ f32 = np.float32
 
 
 def gaussian(sigma: float) -> Floats:
-    """Gaussian taps in multiples of 2⁻¹², which sum to 1.
+    """Gaussian taps, made `exact`."""
+    radius = math.ceil(2.75 * sigma)
+    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(sigma, 1e-3)) ** 2)
+    if radius > 12:  # the step at the end of a wide window hatches its gradient with false ridges
+        taps -= math.exp(-0.5 * ((radius + 1) / sigma) ** 2)
+    return exact(taps)
+
+
+def exact(taps: Doubles) -> Floats:
+    """The taps in multiples of 2⁻¹², which sum to 1.
 
     Their products and sums are exact in float32. So the weight of a window with no nodata is
     exactly 1, and a tile that has nodata elsewhere gives the same bits as one that has none.
     """
-    radius, unit = math.ceil(2.75 * sigma), 2**12
-    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(sigma, 1e-3)) ** 2)
-    if radius > 12:  # the step at the end of a wide window hatches its gradient with false ridges
-        taps -= math.exp(-0.5 * ((radius + 1) / sigma) ** 2)
+    unit = 2**12
     counts = np.rint(taps / taps.sum() * unit)
-    counts[radius] += unit - counts.sum()
+    counts[taps.size // 2] += unit - counts.sum()
     return np.asarray(counts / unit, np.float32)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from tempfile import TemporaryDirectory
+from typing import get_args
 from unittest.mock import patch
 
 import dask.array as da
@@ -16,11 +17,13 @@ import saredge
 from saredge import RunError
 from saredge.scheduling import chains, driver, first_pass, lazy
 from saredge.scheduling.work import Work
+from saredge_kernels import packing
 from tests.scenes import flat
 from tests.scheduling.mosaics import assert_same, in_memory, patchwork, run, store, stored, whole
 
 PAPER = {"window": 5, "units": "linear", "prior": 0.3}
 """Dense candidates and a small halo, so that a small image has many blocks and many repairs."""
+METHODS = get_args(saredge.Settings.model_fields["method"].annotation)
 
 
 @st.composite
@@ -121,12 +124,31 @@ def test_without_the_chains_the_tiles_would_differ():
     assert (guessed["strength"] != whole(image, **chosen)["strength"]).any()
 
 
-@pytest.mark.parametrize("method", ["relaxation", "ratio", "zero-crossing"])
-def test_methods_without_paths_are_tiled_too(method):
-    image = patchwork((330, 310))
-    expected = whole(image, method=method)
-    assert_same(through_files(image, (100, 100), method=method, tile=150), expected)
-    assert_same(in_memory(da.from_array(image, 170), method=method, tile=150), expected)
+@pytest.fixture
+def last_bits(monkeypatch):
+    """Strength holds the last bits of each candidate's floats, which packing would round away."""
+    encode = packing.encode
+
+    def revealing(ridges, margin):
+        codes = encode(ridges, margin)
+        floats = np.stack([margin, ridges.nx, ridges.ny, ridges.offset]) + np.float32(0)
+        codes[1] = floats.view(np.uint32).sum(axis=0) % 251
+        return codes
+
+    monkeypatch.setattr(packing, "encode", revealing)
+
+
+@pytest.mark.usefixtures("last_bits")
+@pytest.mark.parametrize("bands", [1, 2])
+@pytest.mark.parametrize(
+    "chosen",
+    [{"method": method} for method in METHODS] + [{"evidence": "learned"}],
+    ids=lambda chosen: "".join(chosen.values()),
+)
+def test_every_method_gives_the_same_bits_in_tiles_with_and_without_nodata(chosen, bands):
+    image = np.stack([patchwork((100, 600), seed) for seed in range(bands)])
+    image[-1, :40, :60] = np.nan
+    assert_same(through_files(image, (1, 70, 170), tile=200, **chosen), whole(image, **chosen))
 
 
 def test_striped_files_and_many_bands(cluster):

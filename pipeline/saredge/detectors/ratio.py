@@ -22,7 +22,7 @@ class Ratio(Operator):
         """exp(−|k|/α), whose variance is 2α², cut at 4α."""
         alpha = math.sqrt(variance / 2)
         radius = math.ceil(4 * alpha)
-        return _unit(np.exp(-abs(np.arange(-radius, radius + 1)) / alpha))
+        return filters.exact(np.exp(-abs(np.arange(-radius, radius + 1)) / alpha))
 
     def _respond(self, patch: Patch) -> Response:
         linear, both = patch.surface.linear, self.taps
