@@ -95,20 +95,30 @@ def workers(folder, quick):
     period, output = simulated(), folder / "out.zarr"
     warm = write_mosaic(folder / "warm.zarr", (2 * PERIOD,) * 2, period)
     source = write_mosaic(folder / "in.zarr", (SMALL if quick else LARGE,) * 2, period)
-    print("| workers | seconds | speed-up | CPU s: workers | scheduler | driver |")
-    print("|---|---|---|---|---|---|")
-    times = []
+    print("| workers | pinned | seconds | speed-up | CPU s: workers | scheduler | driver |")
+    print("|---|---|---|---|---|---|---|")
+    alone = {}
     with Cluster(folder, workers=0) as cluster:
         for count in (1, 2):
             cluster.add_worker()
             flags = f"--scheduler={cluster.ready()}", f"--workers={count}"
             whole_process(warm, output, *flags)
-            before = cpu_seconds(cluster)
-            seconds, driver, _ = whole_process(source, output, *flags)
-            _, scheduler, work = cpu_seconds(cluster) - before
-            times.append(seconds)
-            figures = f"{seconds:.1f} | {times[0] / seconds:.2f} | {work:.1f} | {scheduler:.1f}"
-            print(f"| {count} | {figures} | {driver:.1f} |", flush=True)
+            for pinned in (True, False):
+                pin(cluster.workers, pinned)
+                before = cpu_seconds(cluster)
+                seconds, driver, _ = whole_process(source, output, *flags)
+                _, scheduler, work = cpu_seconds(cluster) - before
+                gain = alone.setdefault(pinned, seconds) / seconds
+                figures = f"{seconds:.1f} | {gain:.2f} | {work:.1f} | {scheduler:.1f}"
+                print(f"| {count} | {pinned} | {figures} | {driver:.1f} |", flush=True)
+
+
+def pin(processes, pinned):
+    """Give each a core of its own. Otherwise Zarr's decoding threads borrow any idle core."""
+    cores = sorted(os.sched_getaffinity(0))
+    for core, process in zip(cores, processes, strict=False):
+        for thread in psutil.Process(process.pid).threads():
+            os.sched_setaffinity(thread.id, [core] if pinned else cores)
 
 
 def cpu_seconds(cluster):
