@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from saredge.scheduling.work import Work
 from saredge.settings import Settings
 from saredge.store import provenance
 from saredge.summary import size_text
+from saredge_kernels.arrays import Bytes, Floats
 from saredge_kernels.codes import NODATA
 
 
@@ -124,10 +126,9 @@ def _variable(name: str, values: Any, grid: io.Grid, unpack: bool) -> xr.Variabl
         return xr.Variable(grid.dims, values, attrs)
     if isinstance(values, np.ndarray):
         return _unpacked(xr.Variable(grid.dims, values, attrs))
-    from saredge.coded import coded
-
     table = _unpacked(xr.Variable("code", np.arange(256, dtype=np.uint8), attrs))
-    return xr.Variable(grid.dims, coded(values, table.values), table.attrs, table.encoding)
+    unpacked = values.map_blocks(partial(_look_up, table.values), dtype=table.dtype)
+    return xr.Variable(grid.dims, unpacked, table.attrs, table.encoding)
 
 
 def _unpacked(packed: xr.Variable) -> xr.Variable:
@@ -138,3 +139,11 @@ def _unpacked(packed: xr.Variable) -> xr.Variable:
     unpacked = xr.conventions.decode_cf_variable("", packed)
     unpacked.encoding |= packing
     return unpacked
+
+
+def _look_up(table: Floats, codes: Bytes) -> Floats:
+    """A few rows at a time, since NumPy widens the codes to 64 bits first."""
+    values = np.empty(codes.shape, table.dtype)
+    for top in range(0, len(codes), 32):
+        table.take(codes[top : top + 32], out=values[top : top + 32], mode="clip")
+    return values
