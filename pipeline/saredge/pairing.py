@@ -51,6 +51,8 @@ def image_of(
         reading = _reading(edge_map, given) if file_names(image) == recorded else settings
         return _aligned(edge_map, image, reading), "image: as given"
     if not recorded:
+        if settings.mask is not None:
+            raise InputError("--mask is laid on the image: give --image too")
         return None, "no image"
     try:
         opened = _aligned(edge_map, recorded, _reading(edge_map, given))

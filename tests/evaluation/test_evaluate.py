@@ -138,6 +138,18 @@ def test_bad_input_gets_one_line_and_costs_nothing(files, scene, capsys, words, 
     assert {path: path.stat().st_mtime_ns for path in files.rglob("*")} == before
 
 
+def test_a_mask_needs_an_image(files, capsys):
+    code, _, error = run(capsys, "truth.tif", "--mask", "truth.tif")
+    assert (code, "give --image" in error) == (2, True)
+
+
+def test_the_command_counts_its_tiles(files, capsys, monkeypatch):
+    monkeypatch.setattr("saredge.progress.LOG_INTERVAL", 0)
+    _, out, error = run(capsys, "edges.zarr", "--tile", "200", "--json")
+    assert "4 of 4 tiles" in error
+    assert json.loads(out)["score"] > 0.6
+
+
 def test_an_image_given_as_edges_is_pointed_out(scene):
     result = saredge.evaluate(scene[0][:100, :100])
     assert not result.usable

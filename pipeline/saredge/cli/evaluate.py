@@ -5,6 +5,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from saredge.cli.flags import add_flags, given
+from saredge.cli.signals import interruptible
+from saredge.progress import shown
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.evaluation import EvaluateCall, EvaluationSettings
 from saredge.settings.inputs import InputSettings
@@ -34,7 +36,8 @@ def run(arguments: Namespace) -> int:
 
     settings = given(arguments, EvaluateCall)
     sources = arguments.edges, arguments.image, arguments.truth
-    result = evaluate(*sources, quality=arguments.quality, **settings)
+    with interruptible():
+        result = evaluate(*sources, quality=arguments.quality, progress=shown, **settings)
     if arguments.json:
         print(json.dumps(result.as_dict(), indent=2))
         print(*result.notes, sep="\n", file=sys.stderr)

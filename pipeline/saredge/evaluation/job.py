@@ -16,6 +16,7 @@ from saredge.evaluation.reference import Reference
 from saredge.evaluation.report import Evaluation, with_truth, without_truth
 from saredge.geometry import Box, Shape, Tiling
 from saredge.pairing import file_names, image_of, open_map
+from saredge.progress import Progress, silent
 from saredge.sampling import Samples
 from saredge.scene import Pixels
 from saredge.scheduling.cluster import open_pool
@@ -23,7 +24,7 @@ from saredge.scheduling.sources import Computed, readable
 from saredge.settings.evaluation import EvaluateCall
 from saredge_kernels.arrays import Bytes
 
-Mapper = Callable[[Callable[[Box], Any], Iterable[Box]], Iterable[Any]]
+Mapper = Callable[[Callable[[Box], Any], Tiling], Iterable[Any]]
 
 
 def evaluate(
@@ -32,6 +33,7 @@ def evaluate(
     truth: Any = None,
     *,
     quality: bool | str | PathLike[str] = False,
+    progress: Progress = silent,
     **settings: Any,
 ) -> Evaluation:
     """Say how good an edge map is.
@@ -42,6 +44,7 @@ def evaluate(
             `edges` records, if they are unchanged.
         truth: a mask of the true edges, for `f` and the measures after it.
         quality: True for each edge pixel's measures as `.quality`, or a .tif file to write them to.
+        progress: `saredge.progress.shown` counts the tiles as they are done.
         settings: any flag of `saredge evaluate`, as in `window=7` or `units="db"`.
     """
     call = EvaluateCall.parse(settings)
@@ -52,7 +55,8 @@ def evaluate(
     wanted = quality_map.names(opened is not None)
     with _sink(quality, wanted, edge_map.grid, call.tile, paths) as layers:
         evaluator = _evaluator(edge_map, opened, call)
-        with _mapper(call, edge_map.shape, edges, image, truth) as run:
+        with _mapper(call, edge_map.shape, edges, image, truth) as mapper:
+            run = partial(_counted, mapper, progress)
             measures = without_truth(_sum_tiles(evaluator, layers, run), opened is not None)
             if true_map is not None:
                 pair = evaluator.layers["edges"], _readable(true_map.layers["edges"])
@@ -92,6 +96,15 @@ def _mapper(call: EvaluateCall, shape: Shape, *sources: Any) -> Iterator[Mapper]
         call = call.model_copy(update={"scheduler": "threads"})
     with open_pool(call) as pool:
         yield pool.map
+
+
+def _counted(
+    mapper: Mapper, progress: Progress, function: Callable[[Box], Any], tiling: Tiling
+) -> Iterator[Any]:
+    with progress(len(tiling), 0) as advance:
+        for result in mapper(function, tiling):
+            yield result
+            advance(1)
 
 
 def _is_here(source: Any) -> bool:

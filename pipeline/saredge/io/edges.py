@@ -11,7 +11,7 @@ from saredge.errors import InputError
 from saredge.geometry import Shape
 from saredge.io.formats import open_sources
 from saredge.io.grid import Grid
-from saredge.io.marks import foreign_marks, read
+from saredge.io.marks import AsBytes, foreign_marks, read
 from saredge.io.source import Plane, choose_variables
 from saredge.layers import LAYERS, refuse_newer
 from saredge.scene import Pixels
@@ -34,17 +34,10 @@ class EdgeMap:
 
 
 @dataclass(frozen=True)
-class _Packed:
-    """A plane of any type, seen as the bytes of a layer."""
+class _Packed(AsBytes):
+    """One of saredge's layers that a reader has decoded."""
 
-    plane: Plane
     layer: str
-    dtype = np.dtype(np.uint8)
-    ndim = 2
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.plane.pixels.shape
 
     def __getitem__(self, window: tuple[slice, slice]) -> Bytes:
         stored, missing = read(self.plane, self.plane.fills, window)

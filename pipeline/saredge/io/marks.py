@@ -20,20 +20,26 @@ _LOSSY = (".jpg", ".jpeg")
 
 
 @dataclass(frozen=True)
-class Marks:
-    """A plane of any type, seen as an `edges` layer."""
+class AsBytes:
+    """A plane of any type, seen as the bytes of a layer."""
 
     plane: Plane
-    fills: tuple[float, ...]
-    on_nodata: bool = False
-    """Whether the edges are drawn on nodata, which then means "no edge"."""
-    lossy: bool = False
     dtype = np.dtype(np.uint8)
     ndim = 2
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.plane.pixels.shape
+
+
+@dataclass(frozen=True)
+class Marks(AsBytes):
+    """A mask, as an `edges` layer."""
+
+    fills: tuple[float, ...]
+    on_nodata: bool = False
+    """Whether the edges are drawn on nodata, which then means "no edge"."""
+    lossy: bool = False
 
     def __getitem__(self, window: tuple[slice, slice]) -> Bytes:
         stored, missing = read(self.plane, self.fills, window)
