@@ -74,15 +74,14 @@ def layouts(power: np.ndarray, folder: Path) -> None:
         file.write(wide, 1)
     zarr.create_array(huge, data=wide, chunks=WIDE)
 
-    print(f"\n{'all tiles, over one whole read':32}{'saredge':>10}{'plain windows':>14}")
+    print(f"\n{'all tiles, seconds':32}{'saredge':>10}{'plain windows':>14}{'ratio':>8}")
     for name, path, plain in (
         ("striped GeoTIFF", striped, PlainTiff(striped)),
         ("Zarr in one chunk", huge, zarr.open_array(huge)),
     ):
-        whole = seconds(lambda plain=plain: plain[Box.whole(WIDE).slices], 2)
         ours = seconds(lambda path=path: by_tiles(io.open_image(path).scene.bands[0].pixels), 2)
-        theirs = seconds(lambda plain=plain: by_tiles(plain), 1)
-        print(f"{name:32}{ours / whole:10.2f}{theirs / whole:14.2f}")
+        theirs = seconds(lambda plain=plain: by_tiles(plain), 2)
+        print(f"{name:32}{ours:10.2f}{theirs:14.2f}{ours / theirs:8.2f}")
 
 
 if __name__ == "__main__":

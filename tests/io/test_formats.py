@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import dask.array as da
+import h5py
 import numpy as np
 import pytest
 import rasterio.shutil
@@ -175,6 +176,9 @@ def test_a_complex_hdf5_product_keeps_its_place(tmp_path, suffix):
     layers = xr.Dataset({"HH": placed, "numberOfLooks": abs(placed)})
     path = tmp_path / f"in{suffix}"
     layers.to_netcdf(path, group="science/grids", auto_complex=True)
+    if suffix == ".h5":  # NISAR's and OPERA's files are not written as NetCDF
+        with h5py.File(path, "r+") as file:
+            del file.attrs["_NCProperties"]
     assert np.allclose(decoded(path), [IMAGE], rtol=1e-5)
     assert open_image(path).grid.difference(open_image(tmp_path / "in.tif").grid) is None
     assert open_image(path).grid.transform

@@ -7,6 +7,7 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rasterio.control import GroundControlPoint
+from rasterio.rpc import RPC
 from scipy import ndimage
 from skimage.morphology import thin
 
@@ -180,6 +181,16 @@ def test_control_points_are_followed_even_across_the_antimeridian(tmp_path, west
     (line,), values = lines_of(source, tmp_path)
     np.testing.assert_allclose(line.coords, [(west + 0.0055, -0.0105), (west + 0.0455, -0.0105)])
     assert values["length"] == pytest.approx(0.04 * 111_319.5, rel=1e-4)
+
+
+def test_rpcs_are_followed(tmp_path):
+    one, longitude, latitude = np.eye(20)[:3].tolist()
+    terms = {"samp_num_coeff": longitude, "line_num_coeff": [-term for term in latitude]}
+    terms |= {"samp_den_coeff": one, "line_den_coeff": one, "height_off": 0, "height_scale": 1}
+    terms |= {"long_off": 7, "lat_off": 50, "long_scale": 1, "lat_scale": 1}
+    model = RPC(samp_off=0, line_off=0, samp_scale=1000, line_scale=1000, **terms)
+    (line,), _ = lines_of(write_tif(tmp_path / "mask.tif", stroke(), rpcs=model), tmp_path)
+    np.testing.assert_allclose(line.coords, [(7.005, 49.99), (7.045, 49.99)], atol=1e-5)
 
 
 def test_geojson_keeps_a_crs_that_has_a_code_and_else_goes_to_degrees(tmp_path):
