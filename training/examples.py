@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from saredge.simulation.survey import Surveyed, plain_scene, varied_scene
+from saredge.simulation.survey import Surveyed, decoy_scene, plain_scene, varied_scene
 from saredge_kernels.arrays import Bytes, Floats
 from saredge_kernels.contrasts import contrasts
 
 SIDE = 256
-PLAIN_SHARE = 0.4
+SHARES = {plain_scene: 0.36, varied_scene: 0.54, decoy_scene: 0.1}
 DELIVERY = 16
 """Scenes that a worker simulates at a time."""
 
@@ -46,8 +46,7 @@ class Scenes(Dataset[tuple[Bytes, Bytes]]):
 
     def __getitem__(self, index: int) -> tuple[Bytes, Bytes]:
         rng = np.random.default_rng([self.seed, index])
-        simulate = plain_scene if rng.random() < PLAIN_SHARE else varied_scene
-        scene = simulate((SIDE, SIDE), rng)
+        scene = rng.choice(list(SHARES), p=list(SHARES.values()))((SIDE, SIDE), rng)
         return contrasts(scene.image), targets(scene)
 
 

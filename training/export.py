@@ -1,14 +1,15 @@
-"""Writes a trained network as an ONNX graph on bytes, with the channels last."""
+"""Writes a trained network as an ONNX graph on bytes, with the channels last, and reads it."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
+import torch
 from onnx import TensorProto, helper, numpy_helper
 
 from saredge_kernels import contrasts
-from training.network import STEPS, Conv, Network, Stage
+from training.network import STEPS, WEIGHT_CODES, Conv, Network, Stage
 
 
 class _Graph:
@@ -79,3 +80,22 @@ def export(network: Network, path: Path) -> None:
     model = helper.make_model(body, opset_imports=opsets, ir_version=8)
     helper.set_model_props(model, {"grid": str(network.grid), "reach": str(network.reach)})
     onnx.save(model, path)
+
+
+def restore(network: Network, path: Path) -> None:
+    """Give a network of the same levels the weights that `export` wrote.
+
+    Each weight is placed at random among the values that round to its code. From the middle, a
+    short training would move hardly any to the next.
+    """
+    graph = onnx.load(path).graph
+    held = {
+        tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in graph.initializer
+    }
+    nodes = (node for node in graph.node if node.op_type == "QLinearConv")
+    layers = (module for module in network.modules() if isinstance(module, Conv))
+    for node, layer in zip(nodes, layers, strict=True):
+        codes, step, bias = (held[node.input[index]] for index in (3, 4, 8))
+        scatter = (0.9 * torch.rand(codes.shape) - 0.45) * (codes.abs() < WEIGHT_CODES)
+        layer.weight.data.copy_((codes + scatter) * step.view(-1, 1, 1, 1))
+        layer.bias.data.copy_(bias * step / STEPS)

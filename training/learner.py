@@ -17,7 +17,9 @@ DIRECTION_WEIGHTS = 0.25, 0.1
 def losses(output: Tensor, inputs: Tensor, targets: Tensor) -> Tensor:
     """Each example's cross-entropy of ridge and of nearness, and squared error of direction."""
     target = targets / 255
-    valid = (inputs[:, ::2, ::2, contrasts.VALID, None] > contrasts.ZERO).float()
+    cells = (inputs[:, None, :, :, contrasts.VALID] > contrasts.ZERO).float()
+    # A block beside valid pixels counts too: thinning reads it.
+    valid = functional.max_pool2d(cells, 4, 2, 1)[:, 0, :, :, None]
     entropy = functional.binary_cross_entropy_with_logits(
         output[..., :AXIS], target[..., :AXIS], reduction="none"
     )
@@ -75,8 +77,7 @@ def _part(slot: Tensor, kernel: Tensor) -> Tensor:
 
 def _orthogonal(matrices: Tensor) -> Tensor:
     """Five Newton-Schulz steps, with the coefficients of Jordan and others' Muon."""
-    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    x = x.bfloat16() if x.is_cuda else x
+    x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).bfloat16()
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(

@@ -106,6 +106,6 @@ class Network(nn.Module):
         return self.grid - 1 + self.body.reach(2) + contrasts.REACH
 
     def forward(self, codes: Tensor) -> Tensor:
-        x = codes.to(torch.bfloat16 if codes.is_cuda else torch.float32) - contrasts.ZERO
+        x = codes.to(torch.bfloat16) - contrasts.ZERO
         y = self.head.unbounded(self.body(x.permute(0, 3, 1, 2)))
         return y.permute(0, 2, 3, 1)[..., : outputs.CHANNELS].float() / outputs.STEPS

@@ -157,5 +157,7 @@ def _prepared(band: Floats, box: Box, area: Box, cell: int) -> Floats:
     pixels = band[held.within(box).slices]
     image = np.ascontiguousarray(np.pad(pixels, margins, constant_values=np.nan))
     if np.isnan(pixels.min()):
-        image[contrasts.whole_cells(np.pad(contrasts.rim(np.isnan(pixels)), margins), cell)] = np.nan
+        image[contrasts.whole_cells(np.pad(contrasts.rim(np.isnan(pixels)), margins), cell)] = (
+            np.nan
+        )
     return image

@@ -7,9 +7,10 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from saredge.geometry import Shape
-from saredge.simulation import clutter, sensor
+from saredge.simulation import clutter, decoys, sensor
 from saredge.simulation.draws import between, chance
 from saredge.simulation.landscape import SAMPLES, Landscape, plain_landscape, varied_landscape
+from saredge.simulation.noise import speckle
 from saredge.simulation.regions import power
 from saredge_kernels.arrays import Floats
 from saredge_kernels.borders import REACH, nearest_border
@@ -50,6 +51,32 @@ def varied_scene(shape: Shape, rng: Generator) -> Surveyed:
     image = sensor.stored(clean * sensor.varied_speckle(shape, zoom, rng), rng)
     image[sensor.gaps(shape, rng)] = np.nan
     return Surveyed(image, distance, angle)
+
+
+def decoy_scene(shape: Shape, rng: Generator) -> Surveyed:
+    """Open ground or any landscape, under something that only looks like edges."""
+    fine = SAMPLES * shape[0], SAMPLES * shape[1]
+    if chance(0.55, rng):
+        land = Landscape(np.zeros(fine, np.int32), np.zeros(1, np.float32))
+    else:
+        land = (plain_landscape if chance(0.5, rng) else varied_landscape)(fine, rng)
+    image = _rendered(land, chance(0.5, rng)) * _decoy(shape, rng)
+    if chance(0.4, rng):
+        image[decoys.footprint(shape, rng)] = np.nan
+    return Surveyed(image, *_truth(land, shape))
+
+
+def _decoy(shape: Shape, rng: Generator) -> Floats:
+    down, across = rng.permutation([rng.uniform(0.5, 0.88), rng.uniform(0, 0.88)]).tolist()
+    correlation = (down, across) if chance(0.6, rng) else (max(down, across),) * 2
+    kind = rng.random()
+    if kind < 0.55:
+        return decoys.streaked_speckle(shape, int(between(1, 6, rng)), correlation, rng)
+    if kind < 0.8:
+        waves = decoys.swell(shape, between(5, 16, rng), rng.uniform(0.15, 0.6), rng)
+        noise = speckle(shape, between(2, 20, rng), (0.85 * down, 0.85 * across), rng)
+        return noise * power(between(0.5, 1.4, rng) * waves)
+    return sensor.plain_speckle(shape, rng)
 
 
 def _rendered(land: Landscape, sharp: bool) -> Floats:
