@@ -165,11 +165,11 @@ def test_case_21_a_vast_mosaic_is_planned_in_small_memory(tmp_path):
 
 def test_the_tile_shrinks_to_fit_and_a_job_that_cannot_is_refused(tmp_path, monkeypatch):
     source = store(tmp_path / "in.zarr", np.ones((4096, 4096), np.float32), (512, 512))
-    monkeypatch.setattr(machine, "memory", lambda: 150 << 20)
+    monkeypatch.setattr(machine, "memory", lambda: 300 << 20)
     summary = run(source, tmp_path / "out.zarr", dry_run=True, workers=2)
     assert summary.tile < 2048
-    assert summary.memory <= summary.available == 75 << 20
-    with pytest.raises(InputError, match=r"need \d+ MiB for each thread.* have 75 MiB each"):
+    assert summary.memory <= summary.available == 150 << 20
+    with pytest.raises(InputError, match=r"need \d+ MiB for each thread.* have 150 MiB each"):
         run(source, tmp_path / "out.zarr", tile=2048, workers=2)
     assert not list(tmp_path.glob("out*"))
 

@@ -22,7 +22,7 @@ LARGE_TILE = 4096
 """For images that are in memory anyway."""
 SMALLEST_SHARE = 512
 """Below this, the halo costs more than another thread gains."""
-READING = 48 << 20
+READING = 64 << 20
 """For each thread that reads files: GDAL's cache, chunks being decoded, and the heap's gaps."""
 
 
