@@ -7,7 +7,11 @@ outside of the image need no filling.
 import numpy as np
 
 from saredge_kernels.arrays import Bytes, Flags, Floats
+from saredge_kernels.elementary import exp, larger, log
 from saredge_kernels.jit import inline, kernel
+
+Gain = np.float32 | None
+"""None for speckle, whose kernels are then compiled without the other branch."""
 
 CHANNELS = 8
 ZERO = 128
@@ -25,19 +29,21 @@ def contrasts(image: Floats, gain: float = 0.0) -> Bytes:
 
     The channels are the contrasts down, across and diagonally inside the cell, its valid pixels,
     its contrasts with the next cell down and across, and the same two for the 4×4 block round it.
-    A gain means additive noise: differences times the gain then stand in for log ratios.
+    A gain means additive noise: exp(gain × value) then stands in for power. Means of the values
+    themselves would move a strong edge by a pixel, since the network expects means of power.
     """
-    cells = halved(image)
+    factor = np.float32(gain) if gain else None
+    cells = halved(image, factor)
     words = np.empty((*cells.shape, CHANNELS // 4), "<u4")
-    _inside(image, cells, np.float32(gain), words)
-    _between(cells, halved(cells), np.float32(gain), words)
+    _inside(image, cells, factor, words)
+    _between(cells, halved(cells, factor), factor, words)
     return words.view(np.uint8)
 
 
-def halved(image: Floats) -> Floats:
+def halved(image: Floats, gain: Gain = None) -> Floats:
     """The mean of the valid pixels of each 2×2 cell."""
     means = np.empty((image.shape[0] // 2, image.shape[1] // 2), np.float32)
-    _halve(image, means)
+    _halve(image, gain, means)
     return means
 
 
@@ -72,27 +78,51 @@ def _valid(a: np.float32, b: np.float32, c: np.float32, d: np.float32) -> np.int
 
 
 @inline
-def _code(a: np.float32, b: np.float32, gain: np.float32) -> np.int32:
+def _power(value: np.float32, top: np.float32, gain: np.float32) -> np.float32:
+    """Of an additive value, over that of the greatest round it, so that it cannot overflow."""
+    return exp(gain * (value - top)) if value == value else value
+
+
+@inline
+def _mean(a: np.float32, b: np.float32, c: np.float32, d: np.float32, gain: Gain) -> np.float32:
+    """The mean power of the valid ones."""
+    none, least, count = np.float32(0), np.float32(-np.inf), np.float32(_valid(a, b, c, d))
+    if gain is not None:
+        top = larger(larger(_or(a, least), _or(b, least)), larger(_or(c, least), _or(d, least)))
+        a, b = _power(a, top, gain), _power(b, top, gain)
+        c, d = _power(c, top, gain), _power(d, top, gain)
+    mean = ((_or(a, none) + _or(b, none)) + (_or(c, none) + _or(d, none))) / count
+    if gain is not None:
+        return np.float32(top + log(mean) / gain if count else mean)
+    return np.float32(mean)
+
+
+@inline
+def _pair(a: np.float32, b: np.float32, gain: Gain) -> np.float32:
+    return (a + b) * np.float32(0.5) if gain is None else _mean(a, b, a, b, gain)
+
+
+@inline
+def _code(a: np.float32, b: np.float32, gain: Gain) -> np.int32:
     """(b − a)/(b + a), which is tanh of half the log ratio."""
-    half = (b - a) * gain * np.float32(0.5)
-    ratio = half / np.sqrt(np.float32(1) + half * half) if gain else (b - a) / (b + a)
+    if gain is not None:
+        top = larger(_or(a, b), _or(b, a))
+        a, b = _power(a, top, gain), _power(b, top, gain)
+    ratio = (b - a) / (b + a)
     return np.int32(np.rint(_or(ratio, np.float32(0)) * np.float32(127)) + np.float32(ZERO))
 
 
 @kernel
-def _halve(image: Floats, means: Floats) -> None:
-    none = np.float32(0)
+def _halve(image: Floats, gain: Gain, means: Floats) -> None:
     for i in range(means.shape[0]):
         upper, lower = image[2 * i], image[2 * i + 1]
         for j in range(means.shape[1]):
             a, b, c, d = upper[2 * j], upper[2 * j + 1], lower[2 * j], lower[2 * j + 1]
-            total = (_or(a, none) + _or(b, none)) + (_or(c, none) + _or(d, none))
-            means[i, j] = total / np.float32(_valid(a, b, c, d))
+            means[i, j] = _mean(a, b, c, d, gain)
 
 
 @kernel
-def _inside(image: Floats, cells: Floats, gain: np.float32, words: np.ndarray) -> None:
-    half = np.float32(0.5)
+def _inside(image: Floats, cells: Floats, gain: Gain, words: np.ndarray) -> None:
     row = np.empty(cells.shape[1], np.uint32)
     for i in range(cells.shape[0]):
         upper, lower = image[2 * i], image[2 * i + 1]
@@ -100,16 +130,16 @@ def _inside(image: Floats, cells: Floats, gain: np.float32, words: np.ndarray) -
             a, b, c, d = upper[2 * j], upper[2 * j + 1], lower[2 * j], lower[2 * j + 1]
             valid, mean = ZERO + 8 * _valid(a, b, c, d), cells[i, j]
             a, b, c, d = _or(a, mean), _or(b, mean), _or(c, mean), _or(d, mean)
-            down = _code((a + b) * half, (c + d) * half, gain)
-            across = _code((a + c) * half, (b + d) * half, gain)
-            diagonal = _code((a + d) * half, (b + c) * half, gain)
+            down = _code(_pair(a, b, gain), _pair(c, d, gain), gain)
+            across = _code(_pair(a, c, gain), _pair(b, d, gain), gain)
+            diagonal = _code(_pair(a, d, gain), _pair(b, c, gain), gain)
             row[j] = down | across << 8 | diagonal << 16 | valid << 24
         for j in range(len(row)):
             words[i, j, 0] = row[j]
 
 
 @inline
-def _steps(means: Floats, i: int, gain: np.float32, codes: np.ndarray) -> None:
+def _steps(means: Floats, i: int, gain: Gain, codes: np.ndarray) -> None:
     """Two bytes for each mean of a row: its contrasts with the next down and the next across."""
     row, below, last = means[i], means[min(i + 1, len(means) - 1)], means.shape[1] - 1
     for j in range(last):
@@ -118,7 +148,7 @@ def _steps(means: Floats, i: int, gain: np.float32, codes: np.ndarray) -> None:
 
 
 @kernel
-def _between(cells: Floats, blocks: Floats, gain: np.float32, words: np.ndarray) -> None:
+def _between(cells: Floats, blocks: Floats, gain: Gain, words: np.ndarray) -> None:
     near, far = np.empty(cells.shape[1], np.uint32), np.empty(blocks.shape[1], np.uint32)
     for i in range(cells.shape[0]):
         _steps(cells, i, gain, near)

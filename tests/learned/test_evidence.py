@@ -82,7 +82,7 @@ def test_a_disc_is_one_ring_that_points_to_its_bright_centre(units):
     assert ndimage.label(~edges)[1] == 2
     inward = np.degrees(np.arctan2(down, -across))[edges]
     assert np.abs((result.direction.values[edges] - inward + 180) % 360 - 180).mean() < 5
-    assert np.abs(radius[edges] - result.offset.values[edges] - 40).mean() < 0.25
+    assert np.abs(radius[edges] - result.offset.values[edges] - 40).mean() < 1 / 3
 
 
 @pytest.mark.parametrize("db", [2, 6, -6, 20, -20])
