@@ -26,6 +26,7 @@ def tune_process() -> None:
     if platform.system() == "Linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         # With an arena for each thread, freed tiles added a third to the peak memory.
         mallopt(_ARENA_MAX, 1)
+        # 32 MiB saves some page faults, but a wide mosaic then peaked 40% higher, above its plan.
         mallopt(_MMAP_THRESHOLD, 8 << 20)
         mallopt(_TRIM_THRESHOLD, 256 << 20)
 

@@ -65,7 +65,7 @@ class LearnedEvidence:
 
     @property
     def bytes_per_pixel(self) -> int:
-        return 44 if len(self.gains) == 1 else 60
+        return 54 if len(self.gains) == 1 else 70
 
     @property
     def calibration(self) -> Mapping[str, Any]:
