@@ -14,7 +14,7 @@ def headline(scene):
     scene.warm_up(ALL), scene.warm_up(EDGES)
     heading("figure", "measured", "target", "from")
     _in_memory(scene.sized(4096))
-    _zarr_to_zarr(scene.sized(8192), rounds=3, least=(2,))
+    _zarr_to_zarr(scene.sized(8192), rounds=5, least=(2,))
     _zarr_to_zarr(scene.sized(16384), rounds=2, least=())
     _lazy(scene.sized(8192))
     _lazy(scene.sized(16384))
@@ -33,7 +33,7 @@ def _in_turns(runs, rounds):
 
 
 def _in_memory(scene):
-    times, _ = inside("side_by_side", scene.prepared("image.zarr"), 6)
+    times, _ = inside("side_by_side", scene.prepared("image.zarr"), 10)
     speeds = {name: scene.side**2 / cpu / 1e6 for name, (_, cpu) in times.items()}
     for name, least in IN_MEMORY.items():
         source = f"{speeds['saredge']:.0f} and {speeds[name]:.0f} Mpx/s"

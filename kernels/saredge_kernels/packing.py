@@ -63,3 +63,10 @@ def scatter(
                     row[j] = background
             for k in range(columns.size):
                 row[np.uintp(columns[k] - left)] = values[k]
+
+
+@kernel
+def look_up(table: Floats, codes: Bytes, out: Floats) -> None:
+    """out = table[codes]. NumPy widens the codes to 64 bits first."""
+    for k in range(codes.size):
+        out[k] = table[codes[k]]

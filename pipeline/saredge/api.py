@@ -27,6 +27,7 @@ from saredge.store import provenance
 from saredge.summary import size_text
 from saredge_kernels.arrays import Bytes, Floats
 from saredge_kernels.codes import NODATA
+from saredge_kernels.packing import look_up
 
 
 def detect(image: Any, *, mask_and_scale: bool = True, **settings: Any) -> xr.Dataset:
@@ -142,8 +143,6 @@ def _unpacked(packed: xr.Variable) -> xr.Variable:
 
 
 def _look_up(table: Floats, codes: Bytes) -> Floats:
-    """A few rows at a time, since NumPy widens the codes to 64 bits first."""
     values = np.empty(codes.shape, table.dtype)
-    for top in range(0, len(codes), 32):
-        table.take(codes[top : top + 32], out=values[top : top + 32], mode="clip")
+    look_up(table, codes.ravel(), values.ravel())
     return values

@@ -1,4 +1,4 @@
-"""The sweeps of one tile, each in turn: path values, and the seam where they meet the neighbours'."""
+"""A tile's sweeps, each in turn: path values, and the seam where they meet the neighbours'."""
 
 from collections.abc import Sequence
 from dataclasses import astuple
