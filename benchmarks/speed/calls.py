@@ -103,7 +103,8 @@ def _timed(run):
 
 
 def _best(run):
-    times = [_timed(run)]
+    """Never one run alone: a virtual machine's first touch of its memory can triple the time."""
+    times = [_timed(run), _timed(run)]
     while len(times) < 5 and sum(wall for wall, _ in times) < ENOUGH_SECONDS:
         times.append(_timed(run))
     return _least(times)

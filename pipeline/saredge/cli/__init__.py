@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from saredge.cli.process import tune_process
 from saredge.errors import InputError, RunError
+from saredge.process import tune_process
 from saredge.redaction import redact
 from saredge.version import __version__
 

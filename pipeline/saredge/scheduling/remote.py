@@ -14,6 +14,7 @@ import dask.config
 from distributed import Client, Future, KilledWorker, LocalCluster
 
 from saredge.errors import InputError, RunError
+from saredge.process import reusing_memory
 from saredge.redaction import redact
 from saredge.scheduling import machine
 from saredge.scheduling.admission import RESOURCE, admit_workers, check_workers
@@ -26,6 +27,7 @@ POLL_SECONDS = 1.0
 FETCH_SECONDS = 60.0
 USABLE_MEMORY = 0.7
 """A worker pauses at 0.8 of its memory limit."""
+_TUNE = "from saredge.process import tune_process; tune_process()"
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 """A terminal sends it to the workers too, and each would print a traceback."""
 
@@ -65,7 +67,8 @@ class ClusterPool(Pool):
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         key = f"{getattr(function, '__name__', 'call').strip('_<>')}-{uuid4().hex}"
         with self._failures():
-            return self._client.submit(function, *arguments, key=key, resources={RESOURCE: 1})
+            call = reusing_memory, function, *arguments
+            return self._client.submit(*call, key=key, resources={RESOURCE: 1})
 
     def result(self, future: Any) -> Any:
         if not isinstance(future, Future):  # `compute` passes plain values through
@@ -199,7 +202,7 @@ def local_cluster(workers: int | None) -> Iterator[str]:
         dashboard_address=None,
         scheduler_kwargs=private_scheduler(),
         silence_logs=logging.ERROR,
-        preload=[*dask.config.get("distributed.worker.preload"), _IGNORE_CTRL_C],
+        preload=[*dask.config.get("distributed.worker.preload"), _TUNE, _IGNORE_CTRL_C],
     ) as cluster:
         yield cluster.scheduler_address
 
