@@ -32,6 +32,7 @@ def parse():
     add("--interfaces", nargs="+", choices=tables.INTERFACES, default=list(tables.INTERFACES))
     add("--only", default="", help="the rows whose titles hold one of these words, with commas")
     add("--real", nargs="+", type=Path, default=[], help="rasters to time besides the simulation")
+    add("--real-only", action="store_true", help="leave out the simulation")
     add("--seed", type=int, default=secrets.randbelow(10**6), help="by default a fresh one")
     add("--workers", type=int, default=2)
     options = parser.parse_args()
@@ -53,7 +54,8 @@ def main():
             headline(simulated)
         if "compile" in options.parts:
             tables.compiling(simulated, chosen(FEATURES))
-        origins = [options.seed, *(str(path.absolute()) for path in options.real)]
+        origins = [] if options.real_only else [options.seed]
+        origins += [str(path.absolute()) for path in options.real]
         for side, origin in product(options.sizes, origins):
             scene = Scene(Path(folder), origin, side, options.workers)
             for part, (rows, routes) in TABLES.items():
