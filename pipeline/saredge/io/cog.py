@@ -30,13 +30,14 @@ _DRAFT = {
     "dtype": "uint8",
     "nodata": NODATA,
     "photometric": "minisblack",
-    "interleave": "band",
+    "interleave": "pixel",
     "tiled": True,
     "blockxsize": BLOCK,
     "blockysize": BLOCK,
     "compress": "zstd",
     "zstd_level": 1,
     "bigtiff": "yes",
+    "num_threads": "all_cpus",
 }
 _FINAL = {
     "driver": "COG",
