@@ -58,7 +58,7 @@ def test_a_flipped_bit_in_a_chunk_never_changes_a_pixel(source, output, expected
         chunk.write_bytes(damaged)
         try:
             np.testing.assert_array_equal(edges[:], expected["edges"])
-        except RuntimeError:
+        except (RuntimeError, ValueError):  # which one depends on the release of Zarr
             caught += 1
     assert caught > 25
 
