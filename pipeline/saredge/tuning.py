@@ -39,9 +39,12 @@ class Outcome(NamedTuple):
     """How a candidate did on the sample windows."""
 
     score: float
-    marked: float
-    """The share of valid pixels that it marks."""
     totals: Counter[str]
+
+    @property
+    def marked(self) -> float:
+        """The share of valid pixels that it marks."""
+        return self.totals["edges"] / max(self.totals["valid"], 1)
 
 
 def tune(settings: Settings, scene: Scene) -> Detector:
@@ -139,7 +142,7 @@ class Trials:
             quality = belief.quality(edges, window.tile.box, window.view)
             totals["quality"] += belief.fixed(quality[window.inner.slices])
             totals["edges"] += int(np.count_nonzero(edges[window.inner.slices] == 1))
-        return Outcome(belief.estimate_f(totals), totals["edges"] / max(totals["valid"], 1), totals)
+        return Outcome(belief.estimate_f(totals), totals)
 
 
 def _read_windows(scene: Scene, reference: Reference) -> Iterator[_Window]:

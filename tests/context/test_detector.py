@@ -5,26 +5,19 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from scipy import ndimage, signal, special
+from scipy import ndimage, special
 from skimage.morphology import skeletonize
 
 import saredge
 from benchmarks import scored
 from saredge.evaluation.truth import match
 from saredge.simulation import fields
+from saredge.simulation.decoys import streaked_speckle
 from tests.scenes import flat, step
 
 
 def edges_of(image, **settings):
     return saredge.detect(image, **settings).edges.values == 1
-
-
-def autoregressive(looks, correlation):
-    """Speckle whose correlation falls off slowly."""
-    field = np.random.default_rng(0).standard_normal((2 * looks, 1064, 1064), np.float32)
-    for axis, value in enumerate(correlation, 1):
-        field = signal.lfilter([1], [1, -np.sqrt(value)], field, axis)
-    return np.square(field[:, 40:, 40:]).sum(axis=0)
 
 
 @pytest.mark.parametrize("correlation", [(0, 0), (0.4, 0.4), (0.8, 0.8), (0.1, 0.8)])
@@ -35,7 +28,8 @@ def test_pure_speckle_has_next_to_no_edges(looks, brightness, correlation):
 
 @pytest.mark.parametrize("correlation", [(0.8, 0.8), (0.8, 0.2)])
 def test_speckle_with_a_long_tail_of_correlation_has_next_to_no_edges(correlation):
-    assert edges_of(autoregressive(1, correlation)).mean() <= 0.001
+    image = streaked_speckle((1024, 1024), 1, correlation, np.random.default_rng(0))
+    assert edges_of(image).mean() <= 0.001
 
 
 def test_speckle_with_broad_dark_patches_has_next_to_no_edges():
@@ -132,10 +126,11 @@ def test_sensitivity_only_adds_edges():
         assert more.sum() > 1.1 * fewer.sum()
 
 
-def test_case_7_a_step_is_found_up_to_a_nodata_wedge():
+@pytest.mark.parametrize("evidence", ["facet", "learned"])
+def test_case_7_a_step_is_found_up_to_a_nodata_wedge(evidence):
     rows, columns = np.mgrid[:256, :256]
     wedge = rows > 100 + 0.5 * columns
-    found = edges_of(np.where(wedge, np.nan, step()))[:, 125:131].any(axis=1)
+    found = edges_of(np.where(wedge, np.nan, step()), evidence=evidence)[:, 125:131].any(axis=1)
     assert found[: np.argmax(wedge[:, 128]) - 3].all()
 
 

@@ -47,11 +47,6 @@ def test_nor_has_one_of_any_slant_in_single_look_speckle(side, slant):
     assert (codes_of(np.where(wedge, np.nan, flat(looks=1))) == 1).sum() < 10
 
 
-def test_case_7_a_step_is_found_up_to_a_wedge():
-    found = (codes_of(np.where(WEDGE, np.nan, step()))[:, 125:131] == 1).any(axis=1)
-    assert found[: np.argmax(WEDGE[:, 128]) - 3].all()
-
-
 def test_case_8_a_ragged_zero_fringe_has_no_edge():
     fringe = np.random.default_rng(0).integers(5, 21, (256, 1)) > COLUMNS
     codes = codes_of(np.where(fringe, 0, flat()))

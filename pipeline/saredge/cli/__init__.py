@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from saredge.cli.signals import interruptible
 from saredge.errors import InputError, RunError
 from saredge.process import tune_process
 from saredge.redaction import redact
@@ -39,7 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         arguments = _parser(words).parse_args(words)
-        return int(arguments.run(arguments))
+        with interruptible():
+            return int(arguments.run(arguments))
     except InputError as error:
         return _fail(error, 2)
     except (RunError, OSError, MemoryError) as error:

@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 
-from saredge.cli.signals import interruptible
 from saredge.progress import shown
 
 
@@ -13,9 +12,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with interruptible():
-        from saredge.demo import demo
+    from saredge.demo import demo
 
-        for report in demo(arguments.folder, shown):
-            print(report, flush=True)
+    for report in demo(arguments.folder, shown):
+        print(report, flush=True)
     return 0

@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from saredge.cli.flags import add_flags, given
-from saredge.cli.signals import interruptible
 from saredge.errors import RunError
 from saredge.progress import shown
 from saredge.settings import GROUPS, Settings
@@ -23,10 +22,9 @@ def run(arguments: Namespace) -> int:
     from_file = read_config(arguments.config) if arguments.config else {}
     settings = Settings.parse(from_file | given(arguments, Settings))
     try:
-        with interruptible():
-            from saredge.job import run_detection
+        from saredge.job import run_detection
 
-            print(run_detection(arguments.inputs, arguments.output, settings, progress=shown))
+        print(run_detection(arguments.inputs, arguments.output, settings, progress=shown))
     except KeyboardInterrupt:
         raise RunError(
             "interrupted: finished tiles are kept, and the same command resumes"

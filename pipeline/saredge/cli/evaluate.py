@@ -5,7 +5,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from saredge.cli.flags import add_flags, given
-from saredge.cli.signals import interruptible
 from saredge.progress import shown
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.evaluation import EvaluateCall, EvaluationSettings
@@ -36,8 +35,7 @@ def run(arguments: Namespace) -> int:
 
     settings = given(arguments, EvaluateCall)
     sources = arguments.edges, arguments.image, arguments.truth
-    with interruptible():
-        result = evaluate(*sources, quality=arguments.quality, progress=shown, **settings)
+    result = evaluate(*sources, quality=arguments.quality, progress=shown, **settings)
     if arguments.json:
         print(json.dumps(result.as_dict(), indent=2))
         print(*result.notes, sep="\n", file=sys.stderr)

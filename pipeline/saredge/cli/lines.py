@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from saredge.cli.flags import add_flags, given
-from saredge.cli.signals import interruptible
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.products import LinesCall, LineSettings
 
@@ -17,7 +16,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from saredge.vector import lines
 
-    with interruptible():
-        count = lines(arguments.edges, arguments.output, **given(arguments, LinesCall))
+    count = lines(arguments.edges, arguments.output, **given(arguments, LinesCall))
     print(f"{arguments.output}: {count:,} line{'' if count == 1 else 's'}")
     return 0

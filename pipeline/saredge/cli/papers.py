@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from saredge.cli.flags import add_flags, given
-from saredge.cli.signals import interruptible
 from saredge.settings.products import PaperSettings
 
 
@@ -20,9 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     settings = PaperSettings.parse(given(arguments, PaperSettings))
-    with interruptible():
-        from saredge.papers import rerun
+    from saredge.papers import rerun
 
-        for report in rerun(arguments.folder, settings):
-            print(report, flush=True)
+    for report in rerun(arguments.folder, settings):
+        print(report, flush=True)
     return 0

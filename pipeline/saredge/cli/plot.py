@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from saredge.cli.flags import add_flags, given
-from saredge.cli.signals import interruptible
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.inputs import InputSettings
 from saredge.settings.products import PlotCall, PlotSettings
@@ -25,7 +24,6 @@ def run(arguments: Namespace) -> int:
     from saredge.plotting import plot
 
     settings = given(arguments, PlotCall)
-    with interruptible():
-        shown = plot(arguments.edges, arguments.output, arguments.image, **settings)
+    shown = plot(arguments.edges, arguments.output, arguments.image, **settings)
     print(f"{arguments.output}: {shown}")
     return 0

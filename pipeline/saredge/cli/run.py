@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from saredge.cli.flags import add_flags, given
-from saredge.cli.signals import interruptible
 from saredge.progress import shown
 from saredge.redaction import redact
 from saredge.settings.cluster import ClusterSettings
@@ -22,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     """Exit code 1 if any scene failed."""
     job = Job.read(arguments.job, given(arguments, JobSettings))
-    with interruptible(), _logging():
+    with _logging():
         from saredge.batch.runner import run_job
 
         report = run_job(job, shown)

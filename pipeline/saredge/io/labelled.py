@@ -73,10 +73,9 @@ class Container:
         reader, names = ArrayReader(name, self.variables[path]), self._names(path)
         each = partial(_for_each, reader.variable.attrs, len(names))
         scales, offsets = each(1.0, "scale_factor", "scales"), each(0.0, "add_offset", "offsets")
-        units = each("", "units", "unit")
+        units, fills = each("", "units", "unit"), _fills(reader.variable.attrs) + reader.invalid
         for n, (label, pixels) in enumerate(zip(names, _pixels(reader), strict=True)):
             packing, labels = (float(scales[n]), float(offsets[n])), (str(units[n]), label)
-            fills = _fills(reader.variable.attrs) + reader.invalid
             yield Plane(label, pixels, reader.chunks, fills, *packing, (*labels, basename(path)))
 
     def _other_coords(self, path: str, grid: Grid) -> dict[str, Variable]:

@@ -81,8 +81,7 @@ class Decoder:
         """A new array, with `zero` in place of zeros."""
         values = as_floats(raw, self.fills)
         fills = (*self.fills, COMMON_FILL) if self.units == "linear" else self.fills
-        with np.errstate(over="ignore"):
-            first, *others = np.array(fills or [np.nan], np.float32)
+        first, *others = _float_fills(fills)
         for fill in others:
             values[values == fill] = np.nan
         screen(values.ravel(), first, self.scale, self.offset, *_FORMS[self.units], zero)
@@ -100,9 +99,14 @@ class Decoder:
         plain = self.units == "intensity" and (self.scale, self.offset) == (1, 0)
         if not (plain and raw.dtype == np.float32):
             return False
-        with np.errstate(over="ignore"):
-            fills = np.array(self.fills or [np.nan], np.float32)
+        fills = _float_fills(self.fills)
         return all(all_between(raw, 2 * FAINTEST, BRIGHTEST / 2, fill) for fill in fills)
+
+
+def _float_fills(fills: tuple[float, ...]) -> Floats:
+    """At least one, for the kernels: NaN matches no value."""
+    with np.errstate(over="ignore"):
+        return np.array(fills or [np.nan], np.float32)
 
 
 @lru_cache(maxsize=4)

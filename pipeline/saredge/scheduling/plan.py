@@ -34,15 +34,15 @@ class Plan:
     threads: int
     available: int
     """Bytes that one thread may use."""
-    remote: bool
+    sharing: int
+    """Threads that share a patch and a process's decoding. A cluster's tasks each work alone."""
 
     @property
     def memory(self) -> int:
         """Bytes that one thread needs."""
         scene, side = self.work.scene, self.work.tiling.tile + 2 * self.work.halo
         stored = sum(scene.bands[index].pixels.dtype.itemsize for index in shared_bands(scene))
-        held = held_blocks(1 if self.remote else self.threads)
-        blocks = 1 if direct(scene) else min(held, len(self.work.tiling))
+        blocks = 1 if direct(scene) else min(held_blocks(self.sharing), len(self.work.tiling))
         pixels = min(side, scene.shape[0]) * min(side, scene.shape[1])
         return pixels * (self.work.detector.bytes_per_pixel + blocks * stored) + self._reading
 
@@ -51,17 +51,17 @@ class Plan:
         """Decoding a chunk takes twice its size. A process decodes huge ones in turn."""
         bands = (band for band in self.work.scene.bands if isinstance(band.pixels, FilePixels))
         sizes = [prod(band.chunks) * band.pixels.dtype.itemsize for band in bands]
-        sharing = 1 if self.remote else self.threads
-        return max(READING, 2 * max(sizes) // sharing) if sizes else 0
+        return max(READING, 2 * max(sizes) // self.sharing) if sizes else 0
 
 
 def plan(scene: Scene, detector: Detector, tile: int | None, pool: Pool) -> Plan:
     """The plan for the given tile size, or for the largest that fits and keeps the pool busy."""
     threads = max(pool.threads, 1)
+    sharing = 1 if pool.remote else threads
     for size in [tile] if tile else _sizes(scene, threads):
         tiling = Tiling(scene.shape, min(size, max(scene.shape)))
         available = pool.memory_per_thread * (1 if pool.remote else max(1, threads // len(tiling)))
-        chosen = Plan(Work(scene, detector, tiling), threads, available, pool.remote)
+        chosen = Plan(Work(scene, detector, tiling), threads, available, sharing)
         if chosen.memory <= available:
             return chosen
     raise InputError(

@@ -188,9 +188,9 @@ class CogOutput(Output):
 def output_at(where: "str | os.PathLike[str] | Location") -> Output:
     """The kind of output that the name's suffix asks for."""
     location = Location.parse(where)
-    if location.suffix not in (".zarr", ".tif", ".tiff"):
+    kinds: dict[str, type[Output]] = {".zarr": ZarrOutput, ".tif": CogOutput, ".tiff": CogOutput}
+    if (kind := kinds.get(location.suffix)) is None:
         raise InputError(f"the output {location} must end in .zarr or .tif")
-    zarr = location.suffix == ".zarr"
     if not location.remote and location.path.is_symlink():
         location = Location.parse(location.path.resolve())
-    return ZarrOutput(location) if zarr else CogOutput(location)
+    return kind(location)
