@@ -1,14 +1,16 @@
 """The compile policy of every kernel."""
 
+import ast
 import hashlib
 import inspect
-import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from functools import cache
-from importlib import import_module
+from importlib.util import resolve_name
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,12 +22,11 @@ _INLINED: dict[str, Any] = {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
-_IMPORT = re.compile(r"^from (saredge_kernels\.[\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, and keep the machine code on disk where possible."""
-    # Numba names a cache entry after the function and watches only the function's own file.
+    # Numba names cache files after the function, and watches only the function's own source.
     function.__qualname__ += "_" + _fingerprint(function.__module__)
     try:
         return cast(Function, numba.njit(cache=True, **_POLICY)(function))
@@ -40,7 +41,34 @@ def inline(function: Function) -> Function:
 
 @cache
 def _fingerprint(module: str) -> str:
-    """A digest of a kernel module and of all that it imports from this package."""
-    source = inspect.getsource(import_module(module))
-    imported = "".join(_fingerprint(name) for name in _IMPORT.findall(source))
-    return hashlib.sha256((source + imported).encode()).hexdigest()[:8]
+    """A digest of a kernel module, of all that it imports from this package, and of the target."""
+    source = inspect.getsource(sys.modules[module])
+    imported = "".join(_fingerprint(name) for name in _imports(source, module))
+    return hashlib.sha256((source + imported + _target()).encode()).hexdigest()[:12]
+
+
+def _imports(source: str, module: str) -> Iterator[str]:
+    """The modules of the same package that a module's source imports."""
+    package = module.partition(".")[0]
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            relative = "." * node.level + (node.module or "")
+            base = resolve_name(relative, sys.modules[module].__package__)
+            names = [base, *(f"{base}.{alias.name}" for alias in node.names)]
+        else:
+            continue
+        yield from (n for n in names if n.partition(".")[0] == package and n in sys.modules)
+
+
+@cache
+def _target() -> str:
+    """The processor that Numba compiles for, and whether it checks bounds.
+
+    Numba numbers a function's cache files as it writes them, so two kinds of processor that wrote
+    under one name at once could each load the other's code.
+    """
+    host = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    options = ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "BOUNDSCHECK")
+    return repr((host, [getattr(numba.config, option) for option in options]))
