@@ -8,6 +8,7 @@ import numpy as np
 
 from saredge.errors import RunError
 from saredge.geometry import Box, Shape
+from saredge.io.limits import refuse_oversize
 from saredge.io.spool import Spool, needs_spool
 from saredge.redaction import redact
 from saredge.scene import Raw
@@ -90,6 +91,7 @@ class FilePixels:
 
 
 def planes_of(reader: Reader, count: int) -> list[FilePixels]:
+    refuse_oversize(reader.name, reader.shape, count)
     spool = Spool.create(reader.shape, reader.chunks, reader.dtype)
     return [FilePixels(reader, plane, spool) for plane in range(count)]
 
