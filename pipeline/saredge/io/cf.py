@@ -3,12 +3,15 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from posixpath import dirname, join
 from typing import Any
 
 import numpy as np
 
 from saredge.errors import InputError
+from saredge.io.control_points import control_points, lattice
+from saredge.io.eopf import eopf_points
 from saredge.io.grid import (
     IDENTITY,
     TOLERANCE,
@@ -19,6 +22,7 @@ from saredge.io.grid import (
     likely_axes,
     same_transform,
 )
+from saredge.io.stackstac import corner_shift
 
 Variables = Mapping[str, Variable]
 """By path from the root of their store."""
@@ -45,7 +49,10 @@ _CF_AXES = (
 )
 _CRS_KEYS = ("crs_wkt", "spatial_ref", "wkt", "proj:wkt2", "proj:code", "proj:projjson")
 _CODE_KEYS = ("proj:epsg", "crs", "epsg")
-_POINTS_A_SIDE = 21
+_STALE_POINTS = (
+    "the control points reach past the image: if it was cut or thinned in xarray, which does not "
+    "move them, they are wrong"
+)
 
 
 def image_axes(variable: Variable) -> tuple[int, int]:
@@ -89,12 +96,67 @@ def read_grid(path: str, variables: Variables, group_attrs: Mapping[str, Any]) -
     grid = Grid(shape, dims, _crs(attrs), rpcs=_parsed(attrs.get("rpcs")))
     grid = replace(grid, coords=_axis_coords(grid, variables, group))
     if gcps := _stated_points(attrs):
-        return replace(grid, gcps=gcps)
+        return replace(grid, gcps=gcps, remark=_STALE_POINTS if _overhang(gcps, shape) else "")
+    grid = _centred(grid, attrs, cube="spec" in attrs or bool(code and not code.dims))
+    if len(grid.coords) < 2 and _stated_shape(attrs) not in (None, shape):
+        return replace(grid, remark="it has no x and y, and its transform is for another shape")
     if transform := _transform(grid, attrs, variables, group):
         return replace(grid, transform=None if transform == IDENTITY else transform)
-    if gcps := _eopf_points(variables, group) or _swath_points(grid, variables, group):
+    return _with_points(grid, variables, group)
+
+
+def _with_points(grid: Grid, variables: Variables, group: str) -> Grid:
+    """Place a grid that has no transform by control points, or say why that fails."""
+
+    def gcp(name: str) -> Variable | None:
+        return nearest(variables, group, f"conditions/gcp/{name}")
+
+    eopf = eopf_points(grid, partial(nearest, variables, group), gcp)
+    if gcps := eopf or _swath_points(grid, variables, group):
         return replace(grid, gcps=gcps, crs=_crs({"crs": "EPSG:4326"}))
-    return replace(grid, gcps=_uneven_points(grid))
+    if gcps := _uneven_points(grid):
+        return replace(grid, gcps=gcps)
+    if gcp("latitude"):
+        why = "no line, pixel, time or range ties the points of conditions/gcp to the image"
+    elif grid.dims[0] == "azimuth_time":
+        why = "it is in radar geometry without conditions/gcp: give the whole product or tree"
+    else:
+        why = "its x and y are uneven and have no CRS" if _has_map_axes(grid) else ""
+    return replace(grid, remark=why)
+
+
+def _has_map_axes(grid: Grid) -> bool:
+    return len(grid.coords) == 2 and _on_map(grid)
+
+
+def _centred(grid: Grid, attrs: Mapping[str, Any], cube: bool) -> Grid:
+    """The grid with x and y at pixel centres, if they label corners."""
+    stated = _stated_transform({"transform": attrs.get("transform", ())})
+    if not _has_map_axes(grid) or (not stated and _stated_transform(attrs)):
+        return grid
+    if not (fitted := _from_axes(grid, stated)):
+        return grid
+    shift, remark = corner_shift(fitted, stated, cube)
+    coords = {
+        dim: coord._replace(values=coord.values + by) if by else coord
+        for (dim, coord), by in zip(grid.coords.items(), shift[::-1], strict=True)
+    }
+    return replace(grid, coords=coords, remark=remark)
+
+
+def _stated_shape(attrs: Mapping[str, Any]) -> tuple[int, ...] | None:
+    """The shape for which the stated transform holds: an array that was cut has another."""
+    if "GeoTransform" in attrs or not _stated_transform(attrs):
+        return None
+    shape = attrs.get("spatial:shape", attrs.get("proj:shape"))
+    shape = getattr(attrs.get("spec"), "shape", shape)
+    return None if shape is None else tuple(map(int, shape))
+
+
+def _overhang(gcps: tuple[ControlPoint, ...], shape: tuple[int, int]) -> bool:
+    """Whether points that start at the image's corner end well past it, as after a cut."""
+    places = np.array(gcps)[:, :2]
+    return bool((np.abs(places.min(0)) <= 1).all() and (places.max(0) > np.add(shape, 2)).any())
 
 
 def nearest(variables: Variables, group: str, name: str) -> Variable | None:
@@ -175,8 +237,13 @@ def _from_axes(grid: Grid, stated: Transform | None) -> Transform | None:
 def _map_axes(grid: Grid) -> list[Any]:
     """CF allows kilometres with a CRS in metres, as in many sea-ice grids."""
     metres = bool(grid.crs and "kilomet" not in grid.crs)
-    coords = (grid.coords[dim] for dim in grid.dims)
+    stored = (grid.coords[dim] for dim in grid.dims)
+    coords = (c._replace(values=c.unpacked(c.values)) if _packed(c) else c for c in stored)
     return [c.values * 1e3 if metres and c.attrs.get("units") == "km" else c.values for c in coords]
+
+
+def _packed(variable: Variable) -> bool:
+    return "scale_factor" in variable.attrs or "add_offset" in variable.attrs
 
 
 def spacing(centres: Any, stated: Any = None) -> float | None:
@@ -207,7 +274,7 @@ def _sampled(variable: Variable, grid: Grid, rows: Any, columns: Any) -> Any:
     """Some values of a coordinate array of the image's own shape."""
     swapped = variable.dims != grid.dims
     windows = ((slice(None), row) if swapped else (row, slice(None)) for row in rows)
-    return np.array([np.asarray(variable.values[window])[columns] for window in windows], float)
+    return variable.unpacked(np.array([np.asarray(variable.values[at])[columns] for at in windows]))
 
 
 def _parsed(value: Any) -> Any:
@@ -221,44 +288,23 @@ def _stated_points(attrs: Mapping[str, Any]) -> tuple[ControlPoint, ...]:
     return tuple(ControlPoint(at["row"], at["col"], *ground) for at, ground in places)
 
 
-def _eopf_points(variables: Variables, group: str) -> tuple[ControlPoint, ...]:
-    """Lines and pixels are taken as GDAL takes those of the same product in SAFE form."""
-    names = ("line", "pixel", "longitude", "latitude", "height")
-    found = [nearest(variables, group, f"conditions/gcp/{name}") for name in names]
-    if not all(found[:4]):
-        return ()
-    line, pixel, *ground = (np.asarray(v.values[...], float) for v in found if v)
-    if ground[0].ndim == 2 and line.ndim == 1:
-        line = line[:, None]
-    return _points(line, pixel, *ground)
-
-
 def _swath_points(grid: Grid, variables: Variables, group: str) -> tuple[ControlPoint, ...]:
     """From arrays that give every pixel's longitude and latitude."""
     for names in (("longitude", "latitude"), ("lon", "lat")):
         found = [nearest(variables, group, name) for name in names]
         ground = [v for v in found if v and sorted(v.dims) == sorted(grid.dims)]
         if len(ground) == 2:
-            rows, columns = _lattice(grid)
+            rows, columns = lattice(grid.shape)
             x, y = (_sampled(variable, grid, rows, columns) for variable in ground)
             y[np.abs(y) > 90] = np.nan
-            return _points(rows[:, None] + 0.5, columns + 0.5, x, y)
+            return control_points(rows[:, None] + 0.5, columns + 0.5, x, y)
     return ()
 
 
 def _uneven_points(grid: Grid) -> tuple[ControlPoint, ...]:
     """From map coordinates that no transform can give."""
-    if len(grid.coords) < 2 or not (grid.crs and _on_map(grid)):
+    if not (grid.crs and _has_map_axes(grid)):
         return ()
-    rows, columns = _lattice(grid)
+    rows, columns = lattice(grid.shape)
     y, x = _map_axes(grid)
-    return _points(rows[:, None] + 0.5, columns + 0.5, x[columns], y[rows, None])
-
-
-def _lattice(grid: Grid) -> list[Any]:
-    return [np.unique(np.linspace(0, n - 1, _POINTS_A_SIDE).astype(int)) for n in grid.shape]
-
-
-def _points(*terms: Any) -> tuple[ControlPoint, ...]:
-    table = np.stack(np.broadcast_arrays(*terms), axis=-1).reshape(-1, len(terms))
-    return tuple(ControlPoint(*row) for row in table[np.isfinite(table).all(axis=1)].tolist())
+    return control_points(rows[:, None] + 0.5, columns + 0.5, x[columns], y[rows, None])

@@ -33,6 +33,8 @@ def open_sources(data: Any, choose: Choice) -> list[Source]:
         return _open_raster(data, choose)
     if not location.exists():
         raise InputError(f"{location} does not exist")
+    if location.name.lower() == "manifest.safe":
+        location = location.parent
     if location.name.lower().endswith((".zarr", ".zarr.zip")) or is_zarr(location):
         from saredge.io.stores import open_store
 

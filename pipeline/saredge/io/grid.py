@@ -35,6 +35,13 @@ class Variable(NamedTuple):
         names = dict(zip(likely_axes(shape), "yx", strict=True)) if len(shape) > 1 else {}
         return self._replace(dims=tuple(names.get(n, f"band_{n}") for n in range(len(shape))))
 
+    def unpacked(self, stored: Any) -> Any:
+        """Some of its stored numbers as floats, scaled as CF says, with NaN for the fill value."""
+        fill = np.asarray(self.attrs.get("_FillValue", np.nan))
+        values = np.where(stored == fill if fill.dtype.kind in "iuf" else False, np.nan, stored)
+        scale, offset = self.attrs.get("scale_factor", 1), self.attrs.get("add_offset", 0)
+        return values.astype(float) * scale + offset
+
 
 def likely_axes(shape: tuple[int, ...]) -> tuple[int, int]:
     """The rows and columns come last, unless a short axis of bands follows them."""
@@ -67,6 +74,8 @@ class Grid:
     rpcs: Mapping[str, Any] | None = None
     coords: Mapping[str, Variable] = field(default_factory=dict, compare=False, repr=False)
     """The source's own coordinate arrays."""
+    remark: str = field(default="", compare=False, repr=False)
+    """For the user: why the grid is unplaced, or what is unsure about its place."""
 
     @property
     def placed(self) -> bool:
@@ -116,6 +125,17 @@ class Grid:
         if self.rpcs and other.rpcs and self.rpcs != other.rpcs:
             return "their RPCs differ"
         return None
+
+
+def placement_notes(grid: Grid) -> list[str]:
+    """The summary's lines about a grid whose place is unknown or unsure."""
+    if not grid.placed:
+        why = grid.remark or "no transform, map coordinates, control points or RPCs were found"
+        return [f"unplaced: the result is in pixels, since {why}"]
+    notes = [f"place: {grid.remark}"] if grid.remark else []
+    if not grid.crs and (grid.transform or grid.gcps):
+        notes.append("unplaced: the result keeps the input's coordinates, but they have no CRS")
+    return notes
 
 
 def same_crs(one: str, other: str) -> bool:
