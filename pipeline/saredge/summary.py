@@ -13,7 +13,7 @@ class Summary:
     state: Literal["done", "skipped", "planned"]
     shape: tuple[int, int]
     notes: tuple[str, ...]
-    """How the input was read: the units, and why."""
+    """How the input was read: the units and why, and any doubt about its place."""
     edges: int = 0
     nodata: int = 0
     tile: int = 0
@@ -31,7 +31,8 @@ class Summary:
 
     def __str__(self) -> str:
         if self.state == "skipped":
-            return f"{self.output} is already complete: nothing to do"
+            unplaced = (note for note in self.notes if note.startswith("unplaced:"))
+            return "\n  ".join([f"{self.output} is already complete: nothing to do", *unplaced])
         head = f"{self.output}: {self.shape[0]} x {self.shape[1]} pixels"
         tiles = f"tiles: {self.tiles} of {self.tile} pixels"
         if self.resumed:
