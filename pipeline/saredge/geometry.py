@@ -49,6 +49,10 @@ class Box:
             self.right - outer.left,
         )
 
+    def placed_in(self, outer: "Box") -> "Box":
+        """The inverse of `within`: this part of `outer`, counted from the image's corner."""
+        return self.within(Box(-outer.top, -outer.left, 0, 0))
+
 
 @dataclass(frozen=True, slots=True)
 class Tiling:

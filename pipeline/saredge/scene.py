@@ -1,16 +1,19 @@
 """An image as detectors see it: bands of power with NaN for nodata, read a window at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from saredge import stopping
 from saredge.geometry import Box, Shape
 from saredge_kernels.arrays import Floats
 
 Raw = NDArray[Any]
+_BATCH = 8
 
 
 class Pixels(Protocol):
@@ -26,6 +29,24 @@ class Pixels(Protocol):
     def dtype(self) -> np.dtype[Any]: ...
 
     def __getitem__(self, window: tuple[slice, slice], /) -> Any: ...
+
+
+def read_windows(pixels: Pixels, boxes: Iterable[Box]) -> Iterator[Raw]:
+    """Each box's stored values. A Dask array computes several at once, as they share chunks."""
+    if not hasattr(pixels, "dask"):
+        yield from (np.asarray(pixels[box.slices]) for box in boxes)
+        return
+    from dask.base import compute
+
+    left = iter(boxes)
+    while batch := list(islice(left, _BATCH)):
+        yield from compute(*(pixels[box.slices].copy() for box in batch))
+
+
+def unwritten(pixels: Pixels, box: Box) -> Raw | None:
+    """One pixel with the value of all in the box, if it is known that none is stored."""
+    ask = getattr(pixels, "unwritten", None)
+    return ask(box) if ask else None
 
 
 class Radiometry(Protocol):
@@ -80,8 +101,7 @@ class Band:
         """Whether it is known, without reading them, that all pixels of `box` are nodata."""
         if self.unmasked and self.radiometry.blank(box):
             return True
-        unwritten = getattr(self.pixels, "unwritten", None)
-        fill = unwritten(self._reached(box)) if unwritten else None
+        fill = unwritten(self.pixels, self._reached(box))
         return fill is not None and self.radiometry.is_void(fill)
 
     def _reached(self, box: Box) -> Box:
@@ -149,5 +169,6 @@ class _Window(Sequence[Floats]):
         return len(self.bands)
 
     def __getitem__(self, index: Any) -> Any:
+        stopping.heed()  # a tile of many dates takes minutes
         band = self.bands[index]
         return band.radiometry.decode(band.read(self.box), self.box)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -12,7 +13,7 @@ from saredge.detectors.base import Detector, Frame, Layers, PathDetector, Seam, 
 from saredge.evaluation import belief
 from saredge.evaluation.reference import Reference, View
 from saredge.geometry import Box
-from saredge.sampling import Samples, enough, windows
+from saredge.sampling import Samples, search_valid
 from saredge.scene import Scene, Tile
 from saredge.settings import Settings
 from saredge_kernels.filters import mark_nodata
@@ -147,21 +148,16 @@ class Trials:
 
 def _read_windows(scene: Scene, reference: Reference) -> Iterator[_Window]:
     """The first sample windows that hold valid pixels, until they hold enough."""
-    pixels = taken = 0
-    for count, core in enumerate(windows(scene.shape), 1):
+    for core, _ in islice(search_valid(scene), _MOST_WINDOWS):
         source = scene.tile(core, _MARGIN)
         box = core.grown(_MARGIN, scene.shape)
         bands = [np.array(band[box.within(source.box).slices]) for band in source.bands]
         inner = core.within(box)
         missing = np.bitwise_and.reduce([mark_nodata(band[inner.slices]) for band in bands])
-        if valid := missing.size - int(np.count_nonzero(missing)):
-            tile = Tile.whole(*bands)
-            view = reference.view(tile)
-            census = belief.census(view, inner, missing) + Counter(valid=valid)
-            yield _Window(tile, inner, view, census)
-            pixels, taken = pixels + valid, taken + 1
-        if enough(count, pixels) or taken == _MOST_WINDOWS:
-            return
+        valid = missing.size - int(np.count_nonzero(missing))
+        tile = Tile.whole(*bands)
+        view = reference.view(tile)
+        yield _Window(tile, inner, view, belief.census(view, inner, missing) + Counter(valid=valid))
 
 
 @dataclass(frozen=True)

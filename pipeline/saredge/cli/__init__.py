@@ -44,8 +44,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             return int(arguments.run(arguments))
     except InputError as error:
         return _fail(error, 2)
-    except (RunError, OSError, MemoryError) as error:
+    except (RunError, OSError) as error:
         return _fail(error, 1)
+    except MemoryError as error:
+        return _fail(f"out of memory: {str(error) or 'use fewer workers or smaller tiles'}", 1)
     except KeyboardInterrupt:
         return _fail("interrupted", 1)
 

@@ -5,15 +5,27 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from saredge import stopping
+
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Treat SIGTERM, which batch schedulers send before they kill, like Ctrl-C."""
+    """Stop every thread on Ctrl-C, and on SIGTERM, which batch schedulers send before they kill."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    numbers = [signal.SIGTERM]
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # background jobs ignore it
+        numbers.append(signal.SIGINT)
+    previous = {number: signal.signal(number, _interrupt) for number in numbers}
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        stopping.requested.clear()
+
+
+def _interrupt(*_: object) -> None:
+    stopping.requested.set()
+    raise KeyboardInterrupt

@@ -191,10 +191,11 @@ class RawPixels:
 
     def measure(self, samples: Samples) -> tuple[Process, Process]:
         """Signal and noise. The signal has what the noise leaves of the image's own moments."""
-        surface = self.bands.surfaces[0]
+        leader = samples.leader
+        surface = self.bands.surfaces[leader]
         variance = surface.variance * _to_units(surface) ** 2
         noise = Process(variance, surface.down.correlation, surface.across.correlation)
-        images = [_in_units(surface.sample(window)) for window in samples.of_band(0)]
+        images = [_in_units(surface.sample(window)) for window in samples.of_band(leader)]
         mean = _mean(images)
         signal = max(_mean([(x - mean) ** 2 for x in images]) - variance, variance / 100)
 

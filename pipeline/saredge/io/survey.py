@@ -1,19 +1,18 @@
 """What a band's sample windows show before its units are known."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
-from saredge.geometry import Box
-from saredge.io.labelled import is_lazy
 from saredge.io.looks import Looks
 from saredge.io.radiometry import COMMON_FILL, Decoder, as_floats
 from saredge.io.source import Plane
-from saredge.sampling import ENOUGH_PIXELS, WINDOW, enough, windows
-from saredge.scene import Kept, Pixels, Raw
-from saredge_kernels.arrays import Floats
+from saredge.sampling import ENOUGH_PIXELS, WINDOW, search_stored
+from saredge.scene import Kept, Raw
+from saredge_kernels.arrays import Flags, Floats
 from saredge_kernels.zeros import settle_zeros
 
 _BATCH = ENOUGH_PIXELS // WINDOW**2
@@ -21,13 +20,11 @@ _LONGEST_RUN = 254
 
 
 def read_samples(plane: Plane) -> Kept:
-    """The first sample windows that hold measurements."""
-    kept, pixels = Kept(), 0
-    for count, (box, raw) in enumerate(_read(plane.pixels), 1):
-        if measured := _count_measured(plane, raw):
-            kept[box] = raw
-        if enough(count, pixels := pixels + measured):
-            break
+    """Sample windows that hold measurements: none if the band has none."""
+    search = search_stored(plane.pixels, partial(_measured, plane))
+    kept = Kept(search)
+    if search.is_flat(kept.values()):  # such as an undeclared fill
+        kept.update(search.varied())
     return kept
 
 
@@ -65,25 +62,13 @@ class Survey:
         return float(powers.item()) if (powers > 0).any() else None
 
 
-def _read(pixels: Pixels) -> Iterator[tuple[Box, Raw]]:
-    """A Dask array computes several windows at once, since they may share chunks."""
-    boxes = windows((pixels.shape[0], pixels.shape[1]))
-    if not is_lazy(pixels):
-        yield from ((box, np.asarray(pixels[box.slices])) for box in boxes)
-        return
-    from dask.base import compute
-
-    while batch := list(islice(boxes, _BATCH)):
-        yield from zip(batch, compute(*(pixels[b.slices].copy() for b in batch)), strict=True)
-
-
-def _count_measured(plane: Plane, raw: Raw) -> int:
+def _measured(plane: Plane, raw: Raw) -> Flags:
     values = raw if raw.dtype.kind in "iuf" else as_floats(raw, plane.fills)
-    measured = np.isfinite(values)
+    measured: Flags = np.isfinite(values)
     with np.errstate(over="ignore"):
         for fill in (0, COMMON_FILL, *plane.fills):
             measured &= values != fill
-    return int(np.count_nonzero(measured))
+    return measured
 
 
 def _undeclared_fills(plane: Plane, windows: Sequence[Raw]) -> tuple[float, ...]:

@@ -1,7 +1,9 @@
 """A window of any size, reduced to a picture's size a tile at a time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import product, starmap
 from typing import Any
 
 import numpy as np
@@ -32,18 +34,19 @@ def reduce(edges: Pixels, scene: Scene | None, window: Box, size: int, pool: Poo
     """Read the window once, in tiles that line up with the stored chunks."""
     factor = -(-max(window.shape) // size)
     totals = np.zeros((3, *(-(-side // factor) for side in window.shape)), np.float32)
-    tiles = Tiling((window.bottom, window.right), TILE)
-    boxes = [
-        Box(max(box.top, window.top), max(box.left, window.left), box.bottom, box.right)
-        for box in tiles
-        if box.bottom > window.top and box.right > window.left
-    ]
-    sums = pool.map(partial(_tile_sums, edges, scene, window, factor), boxes)
-    for box, part in zip(boxes, sums, strict=True):
+    sums = pool.map(partial(_tile_sums, edges, scene, window, factor), _tiles(window))
+    for box, part in zip(_tiles(window), sums, strict=True):
         top, left = (box.top - window.top) // factor, (box.left - window.left) // factor
         totals[:, top : top + part.shape[1], left : left + part.shape[2]] += part
     with np.errstate(invalid="ignore"):
         return Overview(window, factor, totals[0] / totals[1], totals[2])
+
+
+def _tiles(window: Box) -> Iterator[Box]:
+    tiling = Tiling((window.bottom, window.right), TILE)
+    strips = range(window.top // TILE, tiling.strips)
+    for box in starmap(tiling.box, product(strips, range(window.left // TILE, tiling.columns))):
+        yield Box(max(box.top, window.top), max(box.left, window.left), box.bottom, box.right)
 
 
 def _tile_sums(edges: Pixels, scene: Scene | None, window: Box, factor: int, box: Box) -> Floats:

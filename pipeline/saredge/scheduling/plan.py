@@ -7,6 +7,7 @@ from math import prod, sqrt
 from saredge.detectors.base import Detector
 from saredge.errors import InputError
 from saredge.geometry import Tiling
+from saredge.io.limits import MOST_TILES
 from saredge.io.pixels import FilePixels
 from saredge.scene import Scene
 from saredge.scheduling.first_pass import held_blocks
@@ -60,6 +61,7 @@ def plan(scene: Scene, detector: Detector, tile: int | None, pool: Pool) -> Plan
     sharing = 1 if pool.remote else threads
     for size in [tile] if tile else _sizes(scene, threads):
         tiling = Tiling(scene.shape, min(size, max(scene.shape)))
+        _refuse_too_many(tiling)
         available = pool.memory_per_thread * (1 if pool.remote else max(1, threads // len(tiling)))
         chosen = Plan(Work(scene, detector, tiling), threads, available, sharing)
         if chosen.memory <= available:
@@ -69,6 +71,14 @@ def plan(scene: Scene, detector: Detector, tile: int | None, pool: Pool) -> Plan
         f"{threads} threads have {size_text(available)} each: "
         f"use fewer workers{' or a smaller tile' if tile else ' or more memory'}"
     )
+
+
+def _refuse_too_many(tiling: Tiling) -> None:
+    if len(tiling) > MOST_TILES:
+        raise InputError(
+            f"tiles of {tiling.tile} pixels would number {len(tiling):,}, and the limit is "
+            f"{MOST_TILES:,}: use a larger tile, with more memory for each thread if need be"
+        )
 
 
 def _sizes(scene: Scene, threads: int) -> Iterator[int]:
