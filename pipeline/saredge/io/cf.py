@@ -131,7 +131,9 @@ def _has_map_axes(grid: Grid) -> bool:
 
 def _centred(grid: Grid, attrs: Mapping[str, Any], cube: bool) -> Grid:
     """The grid with x and y at pixel centres, if they label corners."""
-    stated = _stated_transform({"transform": attrs.get("transform", ())})
+    # rioxarray's write_transform drops the attribute, and takes the corners for centres.
+    original = getattr(attrs.get("spec"), "transform", attrs.get("transform", ()))
+    stated = _stated_transform({"transform": original})
     if not _has_map_axes(grid) or (not stated and _stated_transform(attrs)):
         return grid
     if not (fitted := _from_axes(grid, stated)):

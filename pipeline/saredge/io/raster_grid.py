@@ -60,7 +60,9 @@ def _with_geolocation(grid: Grid, tags: dict[str, str]) -> Grid:
             return replace(grid, remark="the geolocation arrays that it names cannot be read")
         if len(rows) < 2:
             return replace(grid, remark="its geolocation arrays have one dimension: warp it")
-        ground.append(np.ma.stack(lines).astype(float).filled(np.nan) * scale + offset)
+        ground.append(
+            np.array([line.astype(float).filled(np.nan) for line in lines]) * scale + offset
+        )
     half = 0.5 if tags.get("GEOREFERENCING_CONVENTION") == "PIXEL_CENTER" else 0.0
     row, column = (
         float(tags.get(f"{key}_OFFSET", 0)) + (numbers + half) * float(tags.get(f"{key}_STEP", 1))
