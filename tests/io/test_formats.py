@@ -110,7 +110,8 @@ def write_safe(folder, kind):
     )
     units = pointers = objects = ""
     for pol, values in zip(("vv", "vh"), COUNTS, strict=True):
-        write_tiff(folder / "measurement" / f"{pol}.tiff", values, crs=None, transform=None)
+        tiff = f"measurement/{'iw1' if kind == 'GRD' or pol == 'vv' else 'iw2'}-{pol}.tiff"
+        write_tiff(folder / tiff, values, crs=None, transform=None)
         (folder / f"{pol}.xml").write_text(
             f"<product><adsHeader><productType>{kind}</productType><swath>IW</swath>"
             f"<polarisation>{pol.upper()}</polarisation></adsHeader><imageAnnotation>"
@@ -121,7 +122,7 @@ def write_safe(folder, kind):
             f"{points}</geolocationGridPointList></geolocationGrid></product>"
         )
         for role in ("Measurement", "Product", "Calibration"):
-            file = f"measurement/{pol}.tiff" if role == "Measurement" else f"{pol}.xml"
+            file = tiff if role == "Measurement" else f"{pol}.xml"
             pointer = f'<dataObjectPointer dataObjectID="{pol}{role}"/>'
             pointers += f'<metadataObject ID="{pol}{role}">{pointer}</metadataObject>'
             objects += (
@@ -149,11 +150,18 @@ def test_a_sentinel_1_grd_opens_as_a_folder_or_as_downloaded(tmp_path):
         assert np.array_equal(decoded(product), COUNTS.astype("f4") ** 2)
 
 
+def test_a_damaged_polarisation_of_a_grd_is_not_passed_over(tmp_path):
+    folder, _ = write_safe(tmp_path / "S1A_IW_GRDH.SAFE", "GRD")
+    (folder / "measurement" / "iw1-vh.tiff").write_bytes(b"")
+    with pytest.raises(InputError, match=r"only 1 of the measurements .*iw1-vh"):
+        open_image(folder)
+
+
 def test_no_swath_of_an_slc_is_chosen_silently(tmp_path):
     for product in write_safe(tmp_path / "S1A_IW_SLC.SAFE", "SLC"):
-        with pytest.raises(InputError, match=r"could be the image: \S*vh, \S*vv;"):
+        with pytest.raises(InputError, match=r"could be the image: \S*iw1-vv, \S*iw2-vh;"):
             open_image(product)
-        assert np.array_equal(decoded(product, variable="vh"), COUNTS[1:].astype("f4") ** 2)
+        assert np.array_equal(decoded(product, variable="*vh"), COUNTS[1:].astype("f4") ** 2)
 
 
 def test_the_images_of_a_snap_product_or_an_archive_are_its_variables(tmp_path):
@@ -195,11 +203,10 @@ def test_bands_by_number_or_name_and_an_angle_is_left_out(tmp_path):
             open_image(path, band=band)
 
 
-def test_several_variables_are_listed_and_can_be_fused():
+def test_polarisations_are_fused_unless_variables_are_chosen():
     planes = dict(zip(("vv", "vh", "layover_mask"), STACK, strict=False))
     dataset = xr.Dataset({name: (("y", "x"), values) for name, values in planes.items()})
-    with pytest.raises(InputError, match="could be the image: vh, vv; choose one"):
-        open_image(dataset)
+    assert np.array_equal(decoded(dataset), STACK[[1, 0]])
     with pytest.raises(InputError, match="no variable 'hh': it has layover_mask, vh, vv"):
         open_image(dataset, variable="hh")
     assert np.array_equal(decoded(dataset, variable="vv,vh"), STACK[:2])

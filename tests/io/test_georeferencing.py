@@ -186,8 +186,7 @@ def test_case_15_eopf_keeps_its_control_points_and_gains_no_transform(tmp_path, 
 
 def test_case_15_eopf_polarisations_by_pattern_or_path(tmp_path):
     path = write_eopf(tmp_path / "in.zarr", ["VV", "VH"])
-    with pytest.raises(saredge.InputError, match=r"VH/measurements/grd, \w+VV/measurements/grd;"):
-        open_image(path)
+    assert len(open_image(path).scene.bands) == 2
     both = open_image(path, variable="grd").reading
     assert both["units"] == ["amplitude"] * 2
     for inner in ("S01SIWGRD_VV", "S01SIWGRD_VV/measurements", "S01SIWGRD_VV/measurements/grd"):

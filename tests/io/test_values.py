@@ -67,10 +67,10 @@ def test_two_signed_bands_with_a_feature_are_not_joined():
 
 def test_the_flag_outranks_the_metadata_which_outranks_the_values():
     image = xr.DataArray(step(), dims=("y", "x"), attrs={"units": "Amplitude"})
-    assert open_image(image).notes == ("units: amplitude, from the metadata (Amplitude)",)
-    assert open_image(image, units="Intensity").notes == ("units: intensity, from --units",)
+    assert open_image(image).notes[0] == "units: amplitude, from the metadata (Amplitude)"
+    assert open_image(image, units="Intensity").notes[0] == "units: intensity, from --units"
     named = np.log10(image).rename("Sigma0_VV_db").drop_attrs()
-    assert open_image(named).notes == ("units: dB, from the metadata (Sigma0_VV_db)",)
+    assert open_image(named).notes[0] == "units: dB, from the metadata (Sigma0_VV_db)"
 
 
 @pytest.mark.parametrize(

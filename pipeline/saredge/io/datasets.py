@@ -20,6 +20,9 @@ MOST_IDLE = 32
 CACHE_BYTES = 32 << 20
 """For each thread that reads. Left alone, GDAL fills 5% of the memory in each process."""
 
+_STRICT = {"VRT_NUM_THREADS": "1", "GTI_NUM_THREADS": "1", "GTIFF_IGNORE_READ_ERRORS": "NO"}
+"""When GDAL 3.10 reads a mosaic's frames in threads, it loses their errors and gives nodata."""
+
 _LOCK = threading.RLock()
 _QUIET = threading.Lock()
 
@@ -101,7 +104,7 @@ _POOL = _Pool()
 def _environment(where: Location | str) -> Any:
     remote = where if isinstance(where, Location) and where.remote else None
     # GDAL would keep what it has read of an S3 object even after the object is replaced.
-    return rasterio.Env(CPL_VSIL_CURL_NON_CACHED="/vsis3/", **gdal_options(remote))
+    return rasterio.Env(CPL_VSIL_CURL_NON_CACHED="/vsis3/", **_STRICT, **gdal_options(remote))
 
 
 def _open(where: Location | str, mode: str = "r", **keywords: Any) -> Any:

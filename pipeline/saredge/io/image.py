@@ -5,23 +5,29 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from posixpath import basename
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from saredge.errors import InputError, RunError
+from saredge.io.backscatter import BackscatterChoice
 from saredge.io.formats import is_path, lasting_name, open_sources
-from saredge.io.grid import Grid
+from saredge.io.grid import Grid, placement_notes
 from saredge.io.labelled import is_lazy
+from saredge.io.layer_names import auxiliary
+from saredge.io.limits import refuse_oversize
+from saredge.io.looks import without_speckle
 from saredge.io.masks import open_mask, own_areas
 from saredge.io.parts import pair_parts
 from saredge.io.radiometry import Area, Decoder
-from saredge.io.source import Plane, Source, choose_variables, is_auxiliary, listed
+from saredge.io.source import Plane, Source, listed
 from saredge.io.survey import Survey, read_samples
 from saredge.io.units import Units, decide
 from saredge.locations import Location
 from saredge.scene import Band, Kept, Scene
 from saredge.settings.inputs import InputSettings
+
+T = TypeVar("T")
 
 _MOST_KEPT = 4
 """So many bands keep their sample windows for the calibration, which saves decoding them again."""
@@ -75,26 +81,42 @@ def open_image(inputs: Any, settings: InputSettings | None = None) -> Image:
     items = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     if not items:
         raise InputError("no input was given")
-    choose = choose_variables(settings.variable)
+    choose = BackscatterChoice(settings.variable)
     sources = [source for item in items for source in open_sources(item, choose)]
-    grid = _common_grid(sources)
-    planes, notes = _choose_bands(_named_planes(sources), settings.band)
+    planes, aside = _choose_bands(sources, settings.band)
+    grid = _common_grid(sources, planes)
+    refuse_oversize("the input", grid.shape, len(planes))
+    notes = [
+        *_left_out(choose.left_out, "--variable takes any variable"),
+        *_left_out([name for s in sources for name in s.left_out], "no band of the image"),
+        *_left_out(aside, "--band takes any band"),
+    ]
     if settings.nodata is not None:
         planes = [replace(plane, fills=(*plane.fills, settings.nodata)) for plane in planes]
     areas, mask_files = open_mask(settings.mask, grid) if settings.mask else ((), ())
     files = tuple(dict.fromkeys([*(f for source in sources for f in source.files), *mask_files]))
     try:
-        bands, findings = _bands(planes, settings.units, areas)
+        bands, findings = _bands(planes, settings.units, areas, bool(settings.band))
     except RunError as error:
         if any(file.remote for file in files):
             raise
         raise InputError(str(error)) from None
     named = tuple(map(lasting_name, items)) if all(map(is_path, items)) else ()
-    return Image(Scene(bands), grid, named, (*notes, *findings), files)
+    return Image(Scene(bands), grid, named, (*notes, *findings, *placement_notes(grid)), files)
 
 
-def _common_grid(sources: Sequence[Source]) -> Grid:
-    """That of the first input with georeferencing."""
+def _left_out(names: Sequence[str], remark: str) -> list[str]:
+    return [f"left out: {listed(names)} ({remark})"] if names else []
+
+
+def _common_grid(sources: Sequence[Source], planes: Sequence[Plane]) -> Grid:
+    """That of the first input with georeferencing. One that gives no plane may lie elsewhere."""
+    taken = {id(plane.pixels) for plane in planes}
+    used = [any(id(plane.pixels) in taken for plane in source.planes) for source in sources]
+    grid = sources[used.index(True)].grid
+    sources = [
+        s for s, use in zip(sources, used, strict=True) if use or not grid.difference(s.grid)
+    ]
     located = (source for source in sources if source.grid.transform or source.grid.gcps)
     leader = next(located, sources[0])
     for source in sources:
@@ -108,29 +130,36 @@ def _common_grid(sources: Sequence[Source]) -> Grid:
 
 def _named_planes(sources: Sequence[Source]) -> list[Plane]:
     """Where there are several inputs, a band's name starts with its input's."""
+    origins = [basename(source.name) for source in sources]
     if len(sources) == 1:
-        return list(sources[0].planes)
-    names = [basename(source.name) for source in sources]
-    if len(set(names)) < len(names):
-        names = [source.name for source in sources]
+        return [replace(plane, origin=origins[0]) for plane in sources[0].planes]
+    names = origins if len(set(origins)) == len(origins) else [source.name for source in sources]
     return [
-        replace(plane, name=f"{name} {plane.name}" if len(source.planes) > 1 else name)
-        for name, source in zip(names, sources, strict=True)
+        replace(plane, name=f"{name} {plane.name}" if len(source.planes) > 1 else name, origin=own)
+        for name, own, source in zip(names, origins, sources, strict=True)
         for plane in source.planes
     ]
 
 
 def _choose_bands(
-    planes: Sequence[Plane], wanted: Sequence[str] | None
+    sources: Sequence[Source], wanted: Sequence[str] | None
 ) -> tuple[list[Plane], list[str]]:
+    """The planes to fuse, and the names of those that were set aside unasked."""
+    planes = _named_planes(sources)
     if wanted:
         numbers = dict.fromkeys(number for word in wanted for number in _find_band(planes, word))
         return [planes[number] for number in numbers], []
-    aside = [plane.name for plane in planes if any(map(is_auxiliary, plane.labels))]
-    if not 0 < len(aside) < len(planes):
-        return list(planes), []
-    kept = [plane for plane in planes if plane.name not in aside]
-    return kept, [f"left out: {listed(aside)} (--band takes any band)"]
+    by_file = auxiliary([plane.origin for plane in planes], files=True)
+    by_band = auxiliary([" ".join(dict.fromkeys(plane.labels)) for plane in planes])
+    results = ["saredge" in source.attrs for source in sources for _ in source.planes]
+    for aside in (list(map(any, zip(by_file, by_band, results, strict=True))), by_band):
+        if not all(aside):
+            return _without(planes, aside), [plane.name for plane in compress(planes, aside)]
+    return planes, []
+
+
+def _without(items: Sequence[T], aside: Sequence[bool]) -> list[T]:
+    return [item for item, out in zip(items, aside, strict=True) if not out]
 
 
 def _find_band(planes: Sequence[Plane], word: str) -> list[int]:
@@ -150,17 +179,22 @@ def _find_band(planes: Sequence[Plane], word: str) -> list[int]:
 
 
 def _bands(
-    planes: Sequence[Plane], given: str | None, mask: tuple[Area, ...]
+    planes: Sequence[Plane], given: str | None, mask: tuple[Area, ...], chosen: bool
 ) -> tuple[tuple[Band, ...], list[str]]:
-    """The bands, and notes on what was found in their samples."""
+    """The bands, and notes on what was found in their samples. All stay if the user chose them."""
     kept = [read_samples(plane) for plane in planes[:_MOST_KEPT]]
     surveys = [
         Survey.of(plane, kept[n] if n < len(kept) else read_samples(plane), given == "linear")
         for n, plane in enumerate(planes)
     ]
-    if given != "linear" and (paired := pair_parts(planes, [s.looks.centred for s in surveys])):
-        return _bands(paired, given, mask)
-    units = decide(planes, [survey.looks for survey in surveys], given)
+    looks = [survey.looks for survey in surveys]
+    if given != "linear" and (paired := pair_parts(planes, looks)):
+        return _bands(paired, given, mask, chosen)
+    if given != "linear" and not chosen and any(smooth := without_speckle(looks)):
+        names = [plane.name for plane in compress(planes, smooth)]
+        rest, notes = _bands(_without(planes, smooth), given, mask, chosen)
+        return rest, [*_left_out(names, "no speckle; --band takes any band"), *notes]
+    units = decide(planes, looks, given)
     bands = []
     for plane, survey, kind, windows in zip_longest(planes, surveys, units, kept):
         fills = plane.fills + survey.fills

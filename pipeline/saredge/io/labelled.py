@@ -15,6 +15,7 @@ from saredge.errors import InputError
 from saredge.geometry import Box, Shape
 from saredge.io.cf import Variables, image_axes, nearest, oriented, read_grid
 from saredge.io.grid import Grid, Variable
+from saredge.io.limits import refuse_oversize
 from saredge.io.pixels import first_cause, planes_of
 from saredge.io.source import Choice, Plane, Source
 from saredge.locations import Location
@@ -63,6 +64,8 @@ class Container:
         variable, name = self.variables[path], self.name if not path else f"{self.name}:{path}"
         if 0 in variable.values.shape:
             raise InputError(f"{name} has no pixels: its shape is {variable.values.shape}")
+        shape = ArrayReader(name, variable).shape
+        refuse_oversize(name, shape, math.prod(variable.values.shape) // math.prod(shape))
         group_attrs = self.groups.get(dirname(path), {})
         grid = read_grid(path, self.variables, group_attrs)
         if self.location is None:
@@ -144,11 +147,11 @@ class ArrayReader:
         if not (chunks := self.variable.chunks):
             return [plane]
         depths = [chunks[axis] for axis in _band_axes(self.variable)]
-        spans = (
-            slice(index - index % depth, index - index % depth + depth)
-            for index, depth in zip(self._place(plane), depths, strict=True)
-        )
-        planes: list[int] = self._numbers()[tuple(spans)].ravel().tolist()
+        planes = [0]
+        for index, depth, size in zip(self._place(plane), depths, self._sizes, strict=True):
+            first = int(index - index % depth)
+            span = range(first, min(first + depth, size))
+            planes = [outer * size + inner for outer in planes for inner in span]
         return planes
 
     def read(self, planes: Sequence[int], box: Box) -> Raw:
@@ -195,12 +198,12 @@ class ArrayReader:
         spans = [slice(int(a), int(b) + 1) for a, b in zip(first, last, strict=True)]
         return tuple([*spans, *box.slices][place] for place in np.argsort(self._order))
 
-    def _numbers(self) -> Raw:
-        sizes = [self.variable.values.shape[axis] for axis in _band_axes(self.variable)]
-        return np.arange(math.prod(sizes)).reshape(sizes)
+    @property
+    def _sizes(self) -> list[int]:
+        return [self.variable.values.shape[axis] for axis in _band_axes(self.variable)]
 
     def _place(self, plane: int) -> tuple[Any, ...]:
-        return np.unravel_index(plane, self._numbers().shape)
+        return np.unravel_index(plane, self._sizes)
 
 
 def is_lazy(array: Any) -> bool:

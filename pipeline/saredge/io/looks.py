@@ -75,6 +75,8 @@ class Looks:
     log_grain: Grain = Grain()  # noqa: RUF009
     centred: bool = False
     """Whether every block's mean is near 0, as in the real or imaginary part of speckle."""
+    speckled: float | None = None
+    """The share of blocks that hold noise, if there are enough to tell."""
 
     @classmethod
     def of(cls, plane: Plane, windows: Sequence[Raw]) -> "Looks":
@@ -89,7 +91,8 @@ class Looks:
         negative = float((sample < 0).mean())
         logs = Grain.of(np.log(blocks[(blocks > 0).all(axis=1)])) if negative < 0.02 else Grain()
         centred = 0.4 < negative < 0.6 and _is_centred(blocks)
-        return cls(negative, low, high, counts, Grain.of(blocks), logs, centred)
+        speckled = 0.0 if sample.min() == sample.max() else _speckled_share(blocks)
+        return cls(negative, low, high, counts, Grain.of(blocks), logs, centred, speckled)
 
     @property
     def fit_decibels(self) -> bool:
@@ -134,6 +137,22 @@ class Looks:
         logs = self.log_grain
         plain = not logs.textured and logs.spread > 0.45
         return plain and 0.6 * logs.spread < -logs.skew < logs.spread
+
+
+def without_speckle(looks: Sequence[Looks]) -> list[bool]:
+    """Which bands are smooth or flat, as angles, dates and masks are, beside speckled ones."""
+    beside = any((seen.speckled or 0) > 0.5 for seen in looks)
+    return [beside and seen.speckled is not None and seen.speckled < 0.01 for seen in looks]
+
+
+def _speckled_share(blocks: Floats) -> float | None:
+    """The mixed difference of a block's quarters is 0 on any slope, and survives filtering."""
+    if len(blocks) < 4:
+        return None
+    quarters = blocks.astype(np.float64).reshape(-1, 2, _BLOCK // 2, 2, _BLOCK // 2)
+    mixed = np.abs(np.diff(np.diff(quarters, axis=1), axis=3)).reshape(len(blocks), -1)
+    noisy = mixed > 0.01 * np.abs(blocks).mean(axis=1, keepdims=True)
+    return float((noisy.mean(axis=1) > 0.5).mean())
 
 
 def _strips(window: Raw, step: int) -> Raw:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -16,19 +15,20 @@ from saredge.errors import InputError
 from saredge.geometry import Box, Shape
 from saredge.io.arrays import open_netcdf
 from saredge.io.datasets import Lender, opened
-from saredge.io.grid import IDENTITY, ControlPoint, Grid
 from saredge.io.pixels import first_cause, planes_of
-from saredge.io.source import Choice, Plane, Source
+from saredge.io.raster_files import checked_files
+from saredge.io.raster_grid import raster_grid
+from saredge.io.source import Choice, Plane, Source, listed
 from saredge.io.spool import LONGEST_SIDE
-from saredge.locations import S3, Location
+from saredge.locations import Location
 from saredge.redaction import redact
 from saredge.scene import Pixels, Raw
 
 Parts = Mapping[str, tuple[Location | str, int]]
 """What opens each part of a container, and its size in pixels: 1 if unknown."""
 
-_ARCHIVE = re.compile(r"/vsi(zip|gzip|tar)/")
 _SIZE = re.compile(r"\[(?:\d+x)*(\d+)x(\d+)\]")
+_FAILED_BLOCK = re.compile(r"(.+), band \d+: IReadBlock failed")
 _IMAGE_SUFFIXES = (".tif", ".tiff", ".img")
 
 
@@ -55,11 +55,24 @@ class RasterReader:
         window = (box.top, box.bottom), (box.left, box.right)
         with self.lender.borrowed() as dataset:
             read = dataset.read_masks if self.masks else dataset.read
-            values: Raw = read([plane + 1 for plane in planes], window=window)
+            try:
+                values: Raw = read([plane + 1 for plane in planes], window=window)
+            except RasterioError as error:
+                raise OSError(_failure(error)) from None
         return values
 
     def unwritten(self, plane: int, box: Box) -> None:
         """rasterio cannot tell."""
+
+
+def _failure(error: BaseException) -> str:
+    """The first cause, after the name of the file in which it lies: in a mosaic, the frame."""
+    messages, cause = [], error.__cause__
+    while cause:
+        messages.append(str(cause))
+        cause = cause.__cause__
+    files = [found[1] for message in messages if (found := _FAILED_BLOCK.match(message))]
+    return ": ".join([*files[-1:], first_cause(error)])
 
 
 def open_raster(name: Location | str, choose: Choice) -> list[Source]:
@@ -71,7 +84,12 @@ def open_raster(name: Location | str, choose: Choice) -> list[Source]:
             # Of the three swaths of a Sentinel-1 SLC, GDAL would give the first alone.
             swaths = dataset.driver == "SAFE" and dataset.tags().get("PRODUCT_TYPE") == "SLC"
             if dataset.count and not swaths:
-                return [_source(_product(name), dataset)]
+                if dataset.driver == "SAFE" and len(files := _members(name)) > dataset.count:
+                    raise InputError(
+                        f"only {dataset.count} of the measurements of {name} can be read "
+                        f"({listed(list(files))}): the others are damaged or lack their annotation"
+                    )
+                return _pages(_product(name), dataset)
             parts = _members(name) if swaths else _subdatasets(dataset)
     except (RasterioError, BadZipFile) as error:
         if isinstance(error, BadZipFile) or not (parts := _members(name)):
@@ -106,8 +124,10 @@ def _members(name: Location | str) -> Parts:
         folder = name.parent / f"{name.name[:-4]}.data" if name.suffix == ".dim" else name
         below = folder / "measurement" if (folder / "measurement").is_folder() else folder
         files = {child: below / child for child in below.children()}
-    images = sorted(file for file in files if file.lower().endswith(_IMAGE_SUFFIXES))
-    return {file.rpartition(".")[0]: (files[file], 1) for file in images}
+    images = {f.rpartition(".")[0]: f for f in files if f.lower().endswith(_IMAGE_SUFFIXES)}
+    # Older PALSAR mosaics are ENVI files with no suffix.
+    images |= {f: f for f in files if f"{f}.hdr" in files and f not in images.values()}
+    return {name: (files[images[name]], 1) for name in sorted(images)}
 
 
 def _subdatasets(dataset: Any) -> Parts:
@@ -128,11 +148,27 @@ def _placed(name: Location | str) -> Location | str:
     return name
 
 
+def _pages(name: Location | str, dataset: Any) -> list[Source]:
+    """GDAL shows only the first image of a TIFF or NITF file. Others of its shape are bands too."""
+    first, more, left_out = _source(name, dataset), [], []
+    tags = dataset.tags(ns="SUBDATASETS") if dataset.driver in ("GTiff", "NITF") else {}
+    for number in range(2, len(tags) // 2 + 1):
+        with opened(page := tags[f"SUBDATASET_{number}_NAME"]) as other:
+            if other.shape == dataset.shape and not first.grid.difference(raster_grid(page, other)):
+                planes = _source(page, other).planes
+                more += [replace(plane, name=f"page {number} {plane.name}") for plane in planes]
+            else:
+                left_out.append(f"page {number} of {first.name}")
+    return [replace(first, planes=(*first.planes, *more), left_out=(*first.left_out, *left_out))]
+
+
 def _source(name: Location | str, dataset: Any) -> Source:
     bands = [b for b in range(dataset.count) if dataset.colorinterp[b] != ColorInterp.alpha]
-    files = tuple(dict.fromkeys(_files(dataset)))
+    files = tuple(dict.fromkeys(checked_files(dataset)))
     planes = tuple(_planes(Lender.create(name), dataset, bands or [0]))
-    return Source(redact(str(name)), planes, _grid(dataset), files, dataset.tags())
+    title = redact(str(name))
+    alpha = (f"the alpha band of {title}",) * (len(planes) < dataset.count)
+    return Source(title, planes, raster_grid(name, dataset), files, dataset.tags(), alpha)
 
 
 def _planes(lender: Lender, dataset: Any, bands: Sequence[int]) -> Iterator[Plane]:
@@ -184,33 +220,3 @@ def _chunks(dataset: Any) -> Shape:
             if source.count and max(beneath := _chunks(source)) > LONGEST_SIDE:
                 rows, columns = beneath
     return rows, columns
-
-
-def _grid(dataset: Any) -> Grid:
-    grid = Grid(dataset.shape, crs=_wkt(dataset.crs), rpcs=dataset.rpcs and dataset.rpcs.to_dict())
-    if (transform := tuple(dataset.transform)[:6]) != IDENTITY:
-        return replace(grid, transform=transform)
-    points, crs = dataset.gcps
-    gcps = tuple(ControlPoint(p.row, p.col, p.x, p.y, p.z or 0.0) for p in points)
-    return replace(grid, crs=_wkt(crs), gcps=gcps) if gcps else grid
-
-
-def _wkt(crs: Any) -> str | None:
-    return crs.to_wkt(version="WKT2_2019") if crs else None
-
-
-def _files(dataset: Any, above: tuple[Path, ...] = ()) -> Iterator[Location]:
-    """Bar the statistics and overviews that a GIS adds when it shows the file."""
-    if (path := Path(dataset.name).resolve()) in above:
-        raise InputError(f"{path} is among its own sources: build the VRT again without it")
-    for number, name in enumerate(dataset.files):
-        if number and name.lower().endswith(".vrt"):
-            with opened(name) as nested:
-                yield from _files(nested, (*above, path))
-        elif name.startswith("/vsis3/"):
-            yield Location.parse(S3 + name.removeprefix("/vsis3/"))
-        elif _ARCHIVE.match(name):
-            inside = Path(_ARCHIVE.sub("", name))
-            yield from (Location.parse(p) for p in (inside, *inside.parents) if p.is_file())
-        elif "://" not in name and not name.endswith((".aux.xml", ".ovr")):
-            yield Location.parse(name)

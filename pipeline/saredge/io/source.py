@@ -1,22 +1,17 @@
 """What every format gives once opened, before any band is chosen or decoded."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import compress
 from typing import Any
 
 from saredge.errors import InputError
 from saredge.geometry import Shape
 from saredge.io.grid import Grid
+from saredge.io.layer_names import auxiliary
 from saredge.locations import Location
 from saredge.scene import Pixels
-
-_AUXILIARY = re.compile(
-    r"(^|[^a-z])(angle|incidence|inc|mask|layover|ls.map|conditions|quality|metadata|latitude"
-    r"|longitude|lat|lon|elevation|dem|area|number.of.looks|factor|phase|rgb)($|[^a-z])"
-)
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 @dataclass(frozen=True)
@@ -33,6 +28,8 @@ class Plane:
     """Texts that may name the units, the most telling first."""
     valid: Pixels | None = None
     """A mask or alpha band: 0 marks nodata."""
+    origin: str = ""
+    """The name of its file or variable."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +43,8 @@ class Source:
     """The files or folders that hold the pixels."""
     attrs: Mapping[str, Any] = field(default_factory=dict)
     """Of the file, or of the group that holds the variable."""
+    left_out: tuple[str, ...] = ()
+    """Images in the same file that are not among the planes."""
 
 
 Choice = Callable[[str, Mapping[str, int]], Sequence[str]]
@@ -57,11 +56,6 @@ def is_zarr(location: Location) -> bool:
     return any((location / marker).entry() for marker in ("zarr.json", ".zgroup", ".zarray"))
 
 
-def is_auxiliary(name: str) -> bool:
-    """Whether a name tells of something that products keep beside the backscatter."""
-    return bool(_AUXILIARY.search(_HUMP.sub(" ", name).lower()))
-
-
 def choose_variables(patterns: Sequence[str] | None) -> Choice:
     """Takes the variables that the patterns match, or else the only one that can be the image."""
 
@@ -71,17 +65,22 @@ def choose_variables(patterns: Sequence[str] | None) -> Choice:
         if patterns:
             found = (name for p in patterns for name in _matching(p, list(sizes), container))
             return list(dict.fromkeys(found))
-        # Overviews and annotation grids have a quarter of the image's pixels or fewer.
-        large = [name for name, size in sizes.items() if size >= 0.3 * max(sizes.values())]
-        names = [name for name in large if not is_auxiliary(name)] or large
+        aside = set(compress(sizes, auxiliary(list(sizes))))
+        names = [name for name in largest(sizes) if name not in aside] or largest(sizes)
         if len(names) > 1:
             raise InputError(
                 f"several variables of {container} could be the image: {listed(names)}; "
-                f"choose one, as in --variable {names[0]}, or several to fuse, separated by commas"
+                "give a file or array that holds one alone"
             )
         return names
 
     return choose
+
+
+def largest(sizes: Mapping[str, int]) -> list[str]:
+    """Overviews and annotation grids have a quarter of the image's pixels or fewer."""
+    least = 0.3 * max(sizes.values(), default=0)
+    return [name for name, size in sizes.items() if size >= least]
 
 
 def listed(names: Sequence[str], most: int = 24) -> str:

@@ -21,6 +21,30 @@ class Units(NamedTuple):
     reason: str
 
 
+class _Together(NamedTuple):
+    """What the bands of unstated units show as a whole."""
+
+    signed: bool
+    negative: bool
+    decibels: bool
+    counts_of_intensity: bool
+    amplitude: dict[bool, bool]
+    """Among those that are counts, and among those that are not."""
+
+    @classmethod
+    def of(cls, looks: Sequence[Looks]) -> "_Together":
+        return cls(
+            any(seen.signed and not seen.decibels for seen in looks),
+            any(seen.negative for seen in looks),
+            all(seen.decibels for seen in looks),
+            _most([seen.intensity for seen in looks if seen.counts]),
+            {
+                kind: _most([s.amplitude for s in looks if s.counts == kind])
+                for kind in (False, True)
+            },
+        )
+
+
 def decide(planes: Sequence[Plane], looks: Sequence[Looks], given: str | None) -> list[Units]:
     """Each plane's units. Those that only the values can tell are judged together."""
     stated = [_stated(plane, given) for plane in planes]
@@ -31,7 +55,8 @@ def decide(planes: Sequence[Plane], looks: Sequence[Looks], given: str | None) -
     sampled = next((seen for seen in looks if seen != Looks()), Looks())
     looks = [sampled if seen == Looks() else seen for seen in looks]
     unknown = [seen for seen, units in zip(looks, stated, strict=True) if not units]
-    found = [units or _inferred(seen, unknown) for seen, units in zip(looks, stated, strict=True)]
+    together = _Together.of(unknown)
+    found = [units or _inferred(seen, together) for seen, units in zip(looks, stated, strict=True)]
     if len({units.name == "linear" for units in found}) > 1:
         mixed = ", ".join(f"{p.name} is {u.name}" for p, u in zip(planes, found, strict=True))
         raise InputError(f"the bands cannot be fused ({mixed}): choose with --band or give --units")
@@ -77,19 +102,18 @@ def _check(plane: Plane, seen: Looks, units: Units) -> None:
             raise InputError(f"{claim}, but {span}, as power does: give --units intensity")
 
 
-def _inferred(seen: Looks, everyone: Sequence[Looks]) -> Units:
+def _inferred(seen: Looks, together: _Together) -> Units:
     if seen == Looks():
         return Units("intensity", "the default (no valid pixel was sampled)")
-    if any(other.signed and not other.decibels for other in everyone):
+    if together.signed:
         return Units("linear", "the values (signed, and unlike dB)")
-    if seen.decibels and any(other.negative for other in everyone):
+    if seen.decibels and together.negative:
         return Units("db", "the values (negative)")
-    if all(other.decibels for other in everyone):
+    if together.decibels:
         return Units("db", "the values (their speckle's shape)")
-    alike = [other for other in everyone if other.counts == seen.counts]
-    if seen.counts and not _most([other.intensity for other in alike]):
+    if seen.counts and not together.counts_of_intensity:
         return Units("amplitude", "the values (counts of 16 bits or fewer)")
-    if _most([other.amplitude for other in alike]):
+    if together.amplitude[seen.counts]:
         return Units("amplitude", "the values (their speckle's shape)")
     return Units("intensity", "the values (positive, with no sign of amplitude or dB)")
 
