@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from xarray.coding.common import lazy_elemwise_func
+from xarray.core.indexing import LazilyIndexedArray
 
 from saredge import io
 from saredge.calibration import calibrate
@@ -28,6 +30,9 @@ from saredge.summary import size_text
 from saredge_kernels.arrays import Bytes, Floats
 from saredge_kernels.codes import NODATA
 from saredge_kernels.packing import look_up
+
+_BESIDE_NODATA = np.float32(NODATA + 0.001)
+"""Stands for a direction of 255 degrees, which is nodata in a raster that holds `edges` too."""
 
 
 def detect(image: Any, *, mask_and_scale: bool = True, **settings: Any) -> xr.Dataset:
@@ -57,7 +62,11 @@ def detect(image: Any, *, mask_and_scale: bool = True, **settings: Any) -> xr.Da
     grid = opened.grid
     variables = {name: _variable(name, layers[name], grid, mask_and_scale) for name in layers}
     # As text, the record survives every format that xarray writes.
-    return io.georeference(xr.Dataset(variables, attrs={"saredge": json.dumps(record)}), grid)
+    attrs: dict[str, Any] = {"saredge": json.dumps(record)}
+    if any("scale_factor" in variable.encoding for variable in variables.values()):
+        # rioxarray writes a Dataset's real values, and would label them with the bytes' packing.
+        attrs |= {"scales": [1.0] * len(variables), "offsets": [0.0] * len(variables)}
+    return io.georeference(xr.Dataset(variables, attrs=attrs), grid)
 
 
 def _lazy(scene: Scene, detector: Detector, settings: Settings) -> dict[str, Any]:
@@ -125,10 +134,12 @@ def _variable(name: str, values: Any, grid: io.Grid, unpack: bool) -> xr.Variabl
     attrs = LAYERS[name].attrs | {"_FillValue": np.uint8(NODATA)}
     if not (unpack and LAYERS[name].units):
         return xr.Variable(grid.dims, values, attrs)
-    if isinstance(values, np.ndarray):
-        return _unpacked(xr.Variable(grid.dims, values, attrs))
     table = _unpacked(xr.Variable("code", np.arange(256, dtype=np.uint8), attrs))
-    unpacked = values.map_blocks(partial(_look_up, table.values), dtype=table.dtype)
+    decode = partial(_look_up, np.where(table.values == NODATA, _BESIDE_NODATA, table.values))
+    if isinstance(values, np.ndarray):
+        unpacked = LazilyIndexedArray(lazy_elemwise_func(values, decode, table.dtype))
+    else:
+        unpacked = values.map_blocks(decode, dtype=table.dtype)
     return xr.Variable(grid.dims, unpacked, table.attrs, table.encoding)
 
 
@@ -143,6 +154,7 @@ def _unpacked(packed: xr.Variable) -> xr.Variable:
 
 
 def _look_up(table: Floats, codes: Bytes) -> Floats:
+    codes = np.asarray(codes)
     values = np.empty(codes.shape, table.dtype)
     look_up(table, codes.ravel(), values.ravel())
     return values

@@ -13,7 +13,6 @@ from typing import Any
 from saredge import io
 from saredge.calibration import calibrate
 from saredge.errors import InputError, RunError
-from saredge.geometry import Tiling
 from saredge.locations import Location
 from saredge.progress import Progress, silent
 from saredge.scheduling import driver
@@ -22,6 +21,7 @@ from saredge.scheduling.plan import Plan, plan
 from saredge.scheduling.sources import readable
 from saredge.settings import Settings
 from saredge.store import provenance, workspace
+from saredge.store.integrity import brief
 from saredge.store.lock import Claim, lock
 from saredge.store.outputs import Output, ZarrOutput, output_at
 from saredge.store.provenance import Record
@@ -54,6 +54,8 @@ class _Job:
         self.request = provenance.request(image, settings) | {"identity": image.identity}
         self.request["zarr_format"] = settings.zarr_format if isinstance(output, ZarrOutput) else 2
         self.summary = Summary(str(output.location), "done", image.grid.shape, image.notes)
+        self.damaged: Record | None = None
+        """The record of a finished output that is to be made again, as it is no longer whole."""
 
     def skip(self) -> Summary | None:
         """The summary, if the output is what was asked for and needs no tidying."""
@@ -69,7 +71,8 @@ class _Job:
 
         def planned() -> tuple[Plan, bool]:
             earlier = self._resumable(record)
-            tile = earlier["tile"] if earlier else self.settings.tile
+            former = earlier or (None if self.settings.tile else self.damaged)
+            tile = former["tile"] if former else self.settings.tile
             return plan(readable(self.image.scene), detector, tile, pool), earlier is not None
 
         chosen, resumes = planned()
@@ -92,7 +95,7 @@ class _Job:
             ledger.forget_links()
         with self.progress(len(tiling), len(done)) as advance:
             repaired = driver.run(chosen.work, ledger, pool, done, advance)
-        counts = _total(ledger, tiling, pool)
+        counts = _close(ledger, pool)
         self._refuse_mixture(ledger)
         self.output.publish(ledger, self.image.grid, counts)
         return replace(
@@ -109,16 +112,24 @@ class _Job:
             raise RunError(f"{change}, during the run: run again when it is no longer written to")
 
     def _found(self) -> Summary | None:
-        """The summary of a finished output that answers the request. Any other is refused."""
+        """The summary of a whole output that answers the request. Another result is refused."""
         if self.settings.overwrite or not (record := self.output.finished()):
             return None
         if change := provenance.change_from_finished(record, self.request):
             raise self._refusal("holds another result", change)
-        return replace(self.summary, state="skipped", **record["pixels"])
+        if not (found := self.output.examine(record)).damage:
+            return replace(self.summary, state="skipped", **record["pixels"])
+        damage = brief(found.damage)
+        if edits := found.edits or self.output.examine(record, deep=True).edits:
+            raise self._refusal(f"is damaged ({damage}), and holds edits", brief(edits))
+        self.damaged = record
+        notes = (*self.image.notes, f"made again, as it was damaged: {damage}")
+        self.summary = replace(self.summary, notes=notes)
+        return None
 
     def _resumable(self, wanted: Record) -> Record | None:
         """The record of an unfinished run of the same request. Any other is refused."""
-        if self.output.finished() and not self.settings.overwrite:
+        if self.output.finished() and not (self.settings.overwrite or self.damaged):
             return None
         record = self.output.unfinished()
         parts = ("version", *provenance.REQUEST, "calibration")
@@ -153,9 +164,11 @@ def _intact(ledger: Workspace, pool: Pool) -> set[tuple[int, int]]:
     return set().union(*pool.map(ledger.intact, (list(places) for _, places in strips)))
 
 
-def _total(ledger: Workspace, tiling: Tiling, pool: Pool) -> Counts:
-    edges, nodata = zip(*pool.map(ledger.close_strip, range(tiling.strips)), strict=True)
-    return Counts(sum(edges), sum(nodata))
+def _close(ledger: Workspace, pool: Pool) -> Counts:
+    """Flush the chunks, write their inventories, and count the pixels."""
+    counts, strips = zip(*pool.map(ledger.close_strip, range(ledger.tiling.strips)), strict=True)
+    ledger.write_inventories({key: entry for strip in strips for key, entry in strip.items()})
+    return Counts(*map(sum, zip(*counts, strict=True)))
 
 
 @contextmanager

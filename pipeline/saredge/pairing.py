@@ -7,14 +7,22 @@ from typing import Any
 
 from saredge import io
 from saredge.errors import InputError
-from saredge.locations import Location
+from saredge.locations import S3, Location
 from saredge.scheduling import machine
 from saredge.settings.inputs import InputSettings
+from saredge.store.outputs import refuse_damaged
 from saredge.summary import size_text
 
 
 def open_map(source: Any, layers: Collection[str] = ("edges",)) -> io.EdgeMap:
-    """`io.open_edges`, for a job that reads these layers a window at a time."""
+    """`io.open_edges`, for a job that reads these layers a window at a time.
+
+    A stored result that is no longer whole is refused, even if xarray has opened it.
+    """
+    origin = str(getattr(source, "encoding", {}).get("source", ""))
+    stored = origin and ("://" not in origin or origin.startswith(S3))
+    for name in file_names(source) or ([origin] if stored else []):
+        refuse_damaged(name)
     edge_map = io.open_edges(_computed(source, layers) if _is_pending(source) else source)
     return replace(edge_map, paths=(*(file_names(source) or ()), *edge_map.paths))
 

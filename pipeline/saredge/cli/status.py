@@ -5,12 +5,13 @@ from argparse import ArgumentParser, Namespace
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("output", metavar="OUTPUT", help="an output of 'saredge detect'")
+    parser.add_argument("--deep", action="store_true", help="read every byte of the output")
 
 
 def run(arguments: Namespace) -> int:
-    """Exit code 0 only for a complete output."""
+    """Exit code 0 only for an output that is complete and whole."""
     from saredge.store.status import status
 
-    complete, text = status(arguments.output)
+    complete, text = status(arguments.output, arguments.deep)
     print(text)
     return 0 if complete else 1

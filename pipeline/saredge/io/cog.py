@@ -2,9 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import product
 from pathlib import Path
 from shutil import disk_usage
 from tempfile import TemporaryDirectory
@@ -25,6 +24,8 @@ from saredge_kernels.codes import NODATA
 BLOCK = 512
 _TILE = 2048
 _CACHE_BYTES = 64 << 20
+_TRAILER_BYTES = 4
+"""GDAL repeats so many of a block's bytes after it, in a COG."""
 _DRAFT = {
     "driver": "GTiff",
     "dtype": "uint8",
@@ -95,6 +96,49 @@ def cog_attrs(path: str | os.PathLike[str] | Location) -> dict[str, Any] | None:
     return record if isinstance(record, dict) else None
 
 
+def cog_damage(file: Location, deep: bool = False) -> str | None:
+    """How a GeoTIFF is damaged, if it is, by its index of blocks. `deep` decodes the blocks too."""
+    from rasterio.errors import RasterioError
+
+    from saredge.io.datasets import opened
+
+    length = entry.size if (entry := file.entry()) else 0
+    with opened(file) as dataset:
+        trailer = _TRAILER_BYTES if _has_cog_layout(dataset) else 0
+        for window, start, size in _blocks(dataset):
+            if start + size + trailer > length:
+                return f"it is cut short, at {length} bytes"
+            try:
+                if deep or not size:  # a user's copy may leave out empty blocks
+                    dataset.read(window=window)
+            except RasterioError:
+                return f"the block at row {window.row_off}, column {window.col_off} cannot be read"
+    return None
+
+
+def is_cog(file: Location) -> bool:
+    """Whether a GeoTIFF still has the cloud-optimised layout, which any edit in place ends."""
+    from saredge.io.datasets import opened
+
+    with opened(file) as dataset:
+        return _has_cog_layout(dataset)
+
+
+def _has_cog_layout(dataset: Any) -> bool:
+    return bool(dataset.tags(ns="IMAGE_STRUCTURE").get("LAYOUT") == "COG")
+
+
+def _blocks(dataset: Any) -> Iterator[tuple[Any, int, int]]:
+    """Each block's window, and its place and size in the file: 0 where it has none."""
+    from rasterio.enums import Interleaving
+
+    for band in [1] if dataset.interleaving == Interleaving.pixel else dataset.indexes:
+        for (row, column), window in dataset.block_windows(band):
+            items = (f"BLOCK_{item}_{column}_{row}" for item in ("OFFSET", "SIZE"))
+            start, size = (int(dataset.get_tag_item(item, "TIFF", band) or 0) for item in items)
+            yield window, start, size
+
+
 def _write_draft(
     name: str,
     layers: Mapping[str, Pixels],
@@ -137,11 +181,8 @@ def _check_blocks(name: str) -> None:
 
     length = Path(name).stat().st_size
     with opened(name) as dataset:
-        for band, ((row, column), _) in product(dataset.indexes, dataset.block_windows(1)):
-            items = (f"BLOCK_{item}_{column}_{row}" for item in ("OFFSET", "SIZE"))
-            start, size = (int(dataset.get_tag_item(item, "TIFF", band) or 0) for item in items)
-            if not (size and start + size <= length):
-                raise EOFError("the file was cut short")
+        if not all(size and start + size <= length for _, start, size in _blocks(dataset)):
+            raise EOFError("the file was cut short")
 
 
 def _halved(finer: Any, box: Box) -> Bytes:

@@ -1,6 +1,7 @@
 """Edge maps as packed layers: saredge's own outputs, and other tools' masks."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from saredge.geometry import Shape
 from saredge.io.formats import open_sources
 from saredge.io.grid import Grid
 from saredge.io.marks import AsBytes, foreign_marks, read
-from saredge.io.source import Plane, choose_variables
+from saredge.io.source import Plane, Source, choose_variables, listed
 from saredge.layers import LAYERS, refuse_newer
 from saredge.scene import Pixels
 from saredge_kernels.arrays import Bytes
@@ -68,16 +69,34 @@ def open_edges(source: Any) -> EdgeMap:
         raise InputError(
             f"{source} is unfinished: run the same detect command again to complete it"
         )
-    planes = {plane.name: plane for source in sources for plane in source.planes}
+    planes = _layer_planes(sources)
     if attrs and "edges" not in planes:
         raise InputError(f"{first.name} has no edges layer: detect with --layers edges")
-    named = "edges" in planes or getattr(source, "name", None) == "edges"
     bands = [planes["edges"]] if "edges" in planes else first.planes
-    own = attrs or (named and bands[0].fills == (NODATA,))
-    layers = {name: _packed(plane, name) for name, plane in planes.items() if name in LAYERS}
+    own = attrs or ("edges" in planes and bands[0].fills == (NODATA,))
+    layers = {name: _packed(plane, name) for name, plane in planes.items()}
     layers["edges"] = _packed(bands[0], "edges") if own else foreign_marks(first, bands)
     paths = tuple(str(file) for source in sources for file in source.files)
     return EdgeMap(layers, first.grid, attrs, paths)
+
+
+def _layer_planes(sources: Sequence[Source]) -> dict[str, Plane]:
+    """The planes that are named as layers, by their variable or by their band's description."""
+    names = {layer.long_name: name for name, layer in LAYERS.items()} | {n: n for n in LAYERS}
+    found: dict[str, list[Plane]] = {}
+    for source in sources:
+        variable = re.split("[:/]", source.name)[-1] if ":" in source.name else ""
+        for plane in source.planes:
+            if name := names.get(plane.name) or names.get(variable):
+                found.setdefault(name, []).append(plane)
+    for name, planes in found.items():
+        if len(planes) > 1:
+            raise InputError(
+                f"{sources[0].name} holds {len(planes)} maps of {name} "
+                f"({listed([plane.name for plane in planes], 4)}): "
+                "give one at a time, as xarray's isel(time=0) or gdal_translate -b 1 selects it"
+            )
+    return {name: planes[0] for name, planes in found.items()}
 
 
 def _choose_layers(container: str, sizes: Mapping[str, int]) -> Sequence[str]:

@@ -19,15 +19,15 @@ if TYPE_CHECKING:
 
 MAPPING = "spatial_ref"
 _CONVENTIONS = {
-    "proj:": "f17cb550-5864-4468-aeb7-f3180cfb622f",
-    "spatial:": "689b58e2-cf7b-45e0-9fff-9cfc0883d6b4",
+    "proj": "f17cb550-5864-4468-aeb7-f3180cfb622f",
+    "spatial": "689b58e2-cf7b-45e0-9fff-9cfc0883d6b4",
 }
 _STALE = ("_FillValue", "bounds", "coordinates", "grid_mapping")
 
 
 def root_attrs(grid: Grid) -> dict[str, Any]:
     """The attributes of the group that holds the layers."""
-    return {"Conventions": "CF-1.8", **_geozarr(grid)}
+    return {"Conventions": "CF-1.11", **_geozarr(grid)}
 
 
 def layer_attrs(grid: Grid) -> dict[str, Any]:
@@ -182,7 +182,7 @@ def _geozarr(grid: Grid) -> dict[str, Any]:
         "spatial:registration": "pixel",
         **(_crs_facts(grid.crs)["proj"] if grid.crs else {}),
     }
-    used = (name for name in _CONVENTIONS if any(key.startswith(name) for key in attrs))
+    used = (name for name in _CONVENTIONS if any(key.startswith(f"{name}:") for key in attrs))
     return {"zarr_conventions": [{"name": n, "uuid": _CONVENTIONS[n]} for n in used], **attrs}
 
 

@@ -19,6 +19,8 @@ from saredge_kernels.codes import NODATA
 
 ROOT_FILES = (".zattrs", "zarr.json", ".zmetadata", ".zgroup")
 """The group's own metadata. One of the first two holds the record."""
+OWN_ATTRIBUTES = ("saredge", "Conventions", "zarr_conventions", "proj:", "spatial:")
+"""How the names of the group's attributes begin."""
 
 
 def read_record(group: Location) -> Record | None:
@@ -32,8 +34,8 @@ def read_record(group: Location) -> Record | None:
     return None
 
 
-def create(group: Location, grid: io.Grid, record: Record) -> list[str]:
-    """Write an unfinished group whose layers read as nodata, the record first. Give its keys."""
+def create(group: Location, grid: io.Grid, record: Record) -> dict[str, bytes]:
+    """Write an unfinished group whose layers read as nodata, the record first. Give its files."""
     import zarr
 
     files: dict[str, Any] = {}
@@ -49,7 +51,7 @@ def create(group: Location, grid: io.Grid, record: Record) -> list[str]:
         zarr.consolidate_metadata(files)
     for key in sorted(files, key=lambda key: key not in ROOT_FILES[:2]):
         (group / key).write_bytes(files[key].to_bytes())
-    return list(files)
+    return {key: content.to_bytes() for key, content in files.items()}
 
 
 def amend(group: Location, changes: Record) -> None:
@@ -76,6 +78,12 @@ def open_layers(group: Location, names: list[str]) -> dict[str, Any]:
 
 def chunk_shape(tiling: Tiling) -> Shape:
     return tiling.box(0, 0).shape
+
+
+def is_as_created(layer: Any, tiling: Tiling) -> bool:
+    """Whether an array has a layer's type, shape and chunks. A copy by xarray may have others."""
+    form = layer.dtype, layer.shape, layer.chunks, layer.shards
+    return form == (np.uint8, tiling.shape, chunk_shape(tiling), None)
 
 
 def chunk_key(zarr_format: int, layer: str, strip: int, column: int) -> str:

@@ -9,10 +9,12 @@ from tempfile import TemporaryDirectory
 
 from saredge import io
 from saredge.errors import InputError
+from saredge.io.cog import cog_damage, is_cog
 from saredge.layers import refuse_newer
 from saredge.locations import Location
 from saredge.redaction import redact
-from saredge.store import layout, workspace
+from saredge.store import integrity, layout, workspace
+from saredge.store.integrity import Condition
 from saredge.store.provenance import Record
 from saredge.store.workspace import Counts, Workspace
 
@@ -40,6 +42,10 @@ class Output(ABC):
     @abstractmethod
     def record(self) -> Record | None:
         """The record of what lies at the location, if saredge wrote it."""
+
+    @abstractmethod
+    def examine(self, record: Record, deep: bool = False) -> Condition:
+        """What has become of the finished result. `deep` reads every byte of it."""
 
     @abstractmethod
     def publish(self, work: Workspace, grid: io.Grid, counts: Counts) -> None:
@@ -95,6 +101,9 @@ class ZarrOutput(Output):
 
     def record(self) -> Record | None:
         return layout.read_record(self.location)
+
+    def examine(self, record: Record, deep: bool = False) -> Condition:
+        return integrity.examine(self.location, record, deep)
 
     def publish(self, work: Workspace, grid: io.Grid, counts: Counts) -> None:
         work.finish(counts)
@@ -160,6 +169,11 @@ class CogOutput(Output):
         record = io.cog_attrs(str(self.location)) if self.location.entry() else None
         return record if record and "identity" in record else None
 
+    def examine(self, record: Record, deep: bool = False) -> Condition:
+        damage = cog_damage(self.location, deep)
+        edits = () if is_cog(self.location) else ("another program has saved it",)
+        return Condition((damage,) if damage else (), edits)
+
     def publish(self, work: Workspace, grid: io.Grid, counts: Counts) -> None:
         record = layout.read_record(self.staging) or {}
         record = {key: record[key] for key in record.keys() - {"arrays", "zarr_format"}}
@@ -185,11 +199,25 @@ class CogOutput(Output):
                 (self.yard / name).delete()
 
 
+_KINDS: dict[str, type[Output]] = {".zarr": ZarrOutput, ".tif": CogOutput, ".tiff": CogOutput}
+
+
+def refuse_damaged(name: str) -> None:
+    """Refuse to read a finished output, or a layer of one, that is no longer whole."""
+    location = Location.parse(name)
+    if location.suffix not in _KINDS and location.parent.suffix == ".zarr":
+        location = location.parent
+    output = _KINDS.get(location.suffix, ZarrOutput)(location)
+    if location.suffix not in _KINDS and not location.is_folder():
+        return
+    if (record := output.finished()) and (found := output.examine(record)).damage:
+        raise InputError(f"{location} is {found.diagnosis}")
+
+
 def output_at(where: "str | os.PathLike[str] | Location") -> Output:
     """The kind of output that the name's suffix asks for."""
     location = Location.parse(where)
-    kinds: dict[str, type[Output]] = {".zarr": ZarrOutput, ".tif": CogOutput, ".tiff": CogOutput}
-    if (kind := kinds.get(location.suffix)) is None:
+    if (kind := _KINDS.get(location.suffix)) is None:
         raise InputError(f"the output {location} must end in .zarr or .tif")
     if not location.remote and location.path.is_symlink():
         location = Location.parse(location.path.resolve())

@@ -3,16 +3,24 @@
 from saredge.errors import InputError
 from saredge.geometry import Tiling
 from saredge.store import workspace
+from saredge.store.integrity import brief
 from saredge.store.outputs import Output, output_at
 
 
-def status(where: str) -> tuple[bool, str]:
-    """Whether the output is complete, and a line that says how it stands."""
+def status(where: str, deep: bool = False) -> tuple[bool, str]:
+    """Whether the output is complete and whole, and a line that says how it stands."""
     output = output_at(where)
     progress = _progress(output)
     if record := output.finished():
+        found = output.examine(record, deep)
+        if found.damage and deep and not output.examine(record).damage:
+            damage = f"damaged ({brief(found.damage)}): detect mends it, given --overwrite"
+            return False, f"{output.location}: {damage}"
+        if found.damage:
+            return False, f"{output.location}: {found.diagnosis}"
         rows, columns = record["shape"]
         text = f"complete, {rows} x {columns} pixels, {record['pixels']['edges']} of them edges"
+        text += f"; edited since ({brief(found.edits)})" if found.edits else ""
         text += f"; its replacement is unfinished, {progress}" if progress else ""
         return True, f"{output.location}: {text}"
     if progress or output.record() or output.yard.exists():

@@ -1,7 +1,6 @@
 """A Zarr output in the making: its chunks, and the records that say which of them count."""
 
 import os
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +12,8 @@ from saredge.detectors.base import SWEEPS, Frame, Layers, Seam, Sweep
 from saredge.errors import RunError
 from saredge.geometry import Tiling
 from saredge.locations import Location
-from saredge.store import layout, records
+from saredge.store import integrity, layout, records
+from saredge.store.integrity import Inventory, fingerprint
 from saredge.store.lock import Claim
 from saredge.store.provenance import Record
 from saredge_kernels.arrays import Floats
@@ -44,7 +44,9 @@ def create(group: Location, grid: io.Grid, record: Record) -> None:
         raise
     for key in () if group.remote else written:
         flush(group.path / key)
-    (group / BOOKS / "started").write_bytes(b"")
+    records.write(
+        group / BOOKS / "started", {key: fingerprint(written[key]) for key in written if "/" in key}
+    )
 
 
 def remove_arrays(group: Location, record: Record | None) -> None:
@@ -86,14 +88,19 @@ class Workspace:
 
     def save_tile(self, place: tuple[int, int], layers: Layers, seams: dict[Sweep, Seam]) -> None:
         shape = layout.chunk_shape(self.tiling)
-        chunks = {n: layout.encode_chunk(layers[n], shape) for n in self.names if layers}
+        chunks = {
+            layout.chunk_key(self.zarr_format, name, *place): layout.encode_chunk(
+                layers[name], shape
+            )
+            for name in (self.names if layers else ())
+        }
         header = {
             "counts": _count(layers, self.tiling.box(*place).size),
-            "crcs": {name: zlib.crc32(chunk) for name, chunk in chunks.items()},
+            "chunks": {key: fingerprint(chunk) for key, chunk in chunks.items()},
         }
         self.check()
-        for name, chunk in chunks.items():
-            self._chunk(name, place).write_bytes(chunk)
+        for key, chunk in chunks.items():
+            (self.group / key).write_bytes(chunk)
         frames = (frame for sweep in SWEEPS if seams for frame in seams[sweep])
         records.write(self._tile(place), header, [side for frame in frames for side in frame])
 
@@ -102,15 +109,34 @@ class Workspace:
         seams = map(Seam, frames[::2], frames[1::2])
         return dict(zip(SWEEPS, seams, strict=False))
 
-    def close_strip(self, strip: int) -> Counts:
-        """Count a strip's pixels, and make its chunks outlast a power cut."""
+    def close_strip(self, strip: int) -> tuple[Counts, Inventory]:
+        """Count a strip's pixels, list its chunks, and make them outlast a power cut."""
         counts = []
+        chunks: Inventory = {}
         for place in ((strip, column) for column in range(self.tiling.columns)):
             header = self._record(place)[0]
             counts.append(header["counts"])
-            for name in () if self.group.remote else header["crcs"]:
-                flush(self._chunk(name, place).path)
-        return Counts(*map(sum, zip(*counts, strict=True)))
+            chunks |= header["chunks"]
+        for key in () if self.group.remote else chunks:
+            flush(self.group.path / key)
+        return Counts(*map(sum, zip(*counts, strict=True))), chunks
+
+    def write_inventories(self, chunks: Inventory) -> None:
+        """List every file in the group's inventories, and fail if one was lost during the run."""
+        self.check()
+        metadata = records.read(self.group / BOOKS / "started")
+        inventory = chunks | (metadata[0] if metadata else {})
+        lost = [k for k in integrity.absent(self.group, inventory) if not k.endswith(".aux.xml")]
+        if lost or not metadata:
+            if not (metadata and chunks.keys() >= set(lost)):
+                self.abandon()
+            raise RunError(
+                f"{self.group / (lost or [BOOKS])[0]} was damaged or removed during the run: "
+                "run the same command again"
+            )
+        for file in integrity.write_inventories(self.group, inventory):
+            if not file.remote:
+                flush(file.path)
 
     def intact(self, places: list[tuple[int, int]]) -> list[tuple[int, int]]:
         """The tiles whose record can be read, and whose chunks are those that it describes."""
@@ -120,8 +146,8 @@ class Workspace:
         record = records.read(self._tile(place))
         try:
             return record is not None and all(
-                zlib.crc32(self._chunk(name, place).read_bytes()) == crc
-                for name, crc in record[0]["crcs"].items()
+                fingerprint((self.group / key).read_bytes()) == expected
+                for key, expected in record[0]["chunks"].items()
             )
         except FileNotFoundError:
             return False
@@ -171,9 +197,6 @@ class Workspace:
         if (record := records.read(self._tile(place))) is None:
             raise RunError(f"{self._tile(place)} was damaged or removed during the run")
         return record
-
-    def _chunk(self, name: str, place: tuple[int, int]) -> Location:
-        return self.group / layout.chunk_key(self.zarr_format, name, *place)
 
     def _tile(self, place: tuple[int, int]) -> Location:
         return self.group / f"{BOOKS}/tiles/{place[0]}_{place[1]}"
