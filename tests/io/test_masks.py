@@ -67,6 +67,19 @@ def test_holes_and_overlaps_match_shapely_in_any_tile(tmp_path, scene):
         assert np.array_equal(np.isfinite(image.scene.tile(core, 0).bands[0]), inside[core.slices])
 
 
+@pytest.mark.parametrize("crs", [UTM["crs"], "EPSG:4326"])
+def test_a_ring_that_crosses_itself_and_leaves_the_image_is_filled_by_parity(tmp_path, scene, crs):
+    tangle = shapely.Polygon(np.random.default_rng(0).uniform(-200, 456, (40, 2)))
+    shapes = [shapely.Polygon(shapely.segmentize(tangle.exterior, 20)), COAST]
+    inside = shapely.contains_xy(tangle, COLUMNS, ROWS)
+    inside |= shapely.contains_xy(COAST, COLUMNS, ROWS)
+    path = write_polygons(tmp_path / "mask.gpkg", shapes, crs)
+    whole, tiled = np.isfinite(decoded(scene, mask=path)[0]), open_image(scene, mask=path).scene
+    assert np.count_nonzero(whole != inside) <= (9 if crs == "EPSG:4326" else 0)
+    for core in Tiling((256, 256), 47):
+        assert np.array_equal(np.isfinite(tiled.tile(core, 0).bands[0]), whole[core.slices])
+
+
 def test_geojson_that_cannot_be_in_degrees_is_in_the_images_own_coordinates(tmp_path, scene):
     inside, mask = shapely.contains_xy(COAST, COLUMNS, ROWS), tmp_path / "mask.geojson"
     in_metres = shapely.transform(COAST, lambda xy: np.c_[UTM["transform"] @ tuple(xy.T)])

@@ -1,7 +1,9 @@
 """Windows of files: decoded once, from any thread or process, and with damage named."""
 
+import asyncio
 import os
 import pickle
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +13,7 @@ import rasterio.shutil
 import xarray as xr
 import zarr
 from rasterio.env import get_gdal_config
+from zarr.core.sync import sync
 
 from saredge import InputError, RunError
 from saredge.geometry import Box, Tiling
@@ -78,7 +81,32 @@ def test_case_15_a_huge_chunk_is_not_held_in_memory(tmp_path):
     assert peak < 4 * window.nbytes
 
 
-def test_memory_does_not_grow_with_the_number_of_dates(tmp_path):
+@pytest.fixture
+def steady_memory(monkeypatch):
+    """Remove what adds to the traced peak by chance.
+
+    Zarr's threads let go of a chunk only when they next run, which on a busy machine is after the
+    reader has moved on. And pathlib interns each chunk's name, so that now and then Python
+    allocates its whole table of interned strings anew.
+    """
+
+    def in_place(loop, _executor, function, *arguments):
+        async def call():
+            return function(*arguments)
+
+        return loop.create_task(call())
+
+    def read_and_wait(*arguments, read=ArrayReader.read):
+        values = read(*arguments)
+        sync(asyncio.sleep(0))
+        return values
+
+    monkeypatch.setattr(asyncio.BaseEventLoop, "run_in_executor", in_place)
+    monkeypatch.setattr(ArrayReader, "read", read_and_wait)
+    monkeypatch.setattr(sys, "intern", str)
+
+
+def test_memory_does_not_grow_with_the_number_of_dates(tmp_path, steady_memory):
     dates, peaks = np.stack([step((320, 320), seed=seed) for seed in range(24)]), []
     for count in (6, 6, 24):  # the first run also loads the kernels
         path = write(tmp_path, "zarr", dates[:count], (1, 320, 320))

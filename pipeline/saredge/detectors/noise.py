@@ -13,6 +13,7 @@ from saredge_kernels.noise import mean_squares
 _LAGS = np.array([1, 2, 3, 5, 8, 11])
 _BLOCK = 16
 _FEWEST_BLOCKS, _ENOUGH_BLOCKS = 6, 1024
+_MOST_COMPARED = 256
 _SKEW = 4.5
 """Speckle drawn out along a slant, as geocoding leaves it, is up to 3 times as strong under a
 window as its axes imply. The excess rose at about this rate with the skew."""
@@ -79,13 +80,15 @@ def measure_independence(windows: Iterable[Floats]) -> float:
     """The share of an independent band that each is worth: n/Σρ², over all pairs of the n bands.
 
     The correlations ρ come from the signs of the noise, which no brightness or target can sway.
+    Of very many bands, an even spread is compared with all, so that the cost stays linear.
     """
     signs = np.array([_noise_signs(window) for window in windows])
     if not signs.size:
         return 1.0
-    agreement = signs @ signs.T / np.maximum(np.abs(signs) @ np.abs(signs).T, 1)
-    np.fill_diagonal(agreement, 1)
-    return len(signs) / float(np.sum(np.sin(np.pi / 2 * agreement.astype(float)) ** 2))
+    some = np.linspace(0, len(signs) - 1, min(len(signs), _MOST_COMPARED)).round().astype(int)
+    agreement = signs[some] @ signs.T / np.maximum(np.abs(signs[some]) @ np.abs(signs).T, 1)
+    agreement[np.arange(some.size), some] = 1
+    return some.size / float(np.sum(np.sin(np.pi / 2 * agreement.astype(float)) ** 2))
 
 
 def median(values: Floats) -> Floats:

@@ -13,43 +13,47 @@ from pyproj import Transformer
 from saredge.errors import InputError
 from saredge.geometry import Box
 from saredge.io.grid import Grid, same_crs
+from saredge.io.limits import MOST_VERTICES
+from saredge.io.outlines import Outlines
 from saredge.io.pixels import first_cause
 from saredge.io.placement import ground_crs, is_geographic, reproject, to_ground, to_pixels
 from saredge.locations import Location
-from saredge_kernels.arrays import Doubles, Flags
+from saredge_kernels.arrays import Doubles, Flags, Longs
+from saredge_kernels.polygons import RUN, fill_polygons
 
 _STEPS = 256
-"""A side is cut to this fraction of the area's size, since other projections bend it."""
+"""A side that another projection bends is cut down to this fraction of the area's size."""
 
 
 @dataclass(frozen=True, eq=False)
 class PolygonArea:
     """The pixels whose centres lie in any polygon."""
 
-    sides: Doubles
-    """Rows of (column, row) at the upper end, the same at the lower, and 1 or -1 for the sense."""
+    outlines: Outlines
+    polygons: Longs
+    """The first point of each, and the one after its last."""
+    bounds: Doubles
+    """Their least columns and rows, and then their greatest."""
+    spans: Doubles
+    """The least and greatest row of the sides that start in each `RUN` points."""
+
+    @classmethod
+    def of(cls, outlines: Outlines) -> "PolygonArea":
+        points, ends = outlines.points, (np.minimum, np.maximum)
+        starts = np.flatnonzero(np.diff(outlines.owners[outlines.rings], prepend=-1))
+        polygons = np.column_stack([starts, np.append(starts[1:], len(points))])
+        bounds = np.vstack([end.reduceat(points, starts).T for end in ends])
+        runs, rows = np.arange(0, len(points) - 1, RUN), points[:, 1]
+        spans = np.column_stack([end.reduceat(end(rows[:-1], rows[1:]), runs) for end in ends])
+        return cls(outlines, polygons, bounds, spans)
 
     def outside(self, box: Box) -> Flags:
-        """Winding numbers by scanline.
-
-        GDAL rasterises in a window's own coordinates, whose rounding would depend on the tiling.
-        """
-        sides = self.sides[(self.sides[:, 1] < box.bottom) & (self.sides[:, 3] > box.top)]
-        first, last = (
-            np.clip(np.ceil(sides[:, end] - 0.5), box.top, box.bottom).astype(int) for end in (1, 3)
-        )
-        counts = last - first
-        rows = np.arange(counts.sum()) + np.repeat(last - np.cumsum(counts), counts)
-        x0, y0, x1, y1, sense = np.repeat(sides, counts, axis=0).T
-        crossings = x0 + (rows + 0.5 - y0) / (y1 - y0) * (x1 - x0)
-        columns = np.clip(np.ceil(crossings - 0.5), box.left, box.right).astype(int)
-        # Between one crossing and the next, a row's winding number stays the same.
-        places = (rows - box.top) * box.shape[1] + columns - box.left
-        order = np.argsort(places)
-        windings = np.cumsum(np.r_[0, sense[order]])
-        lengths = np.diff(np.r_[0, places[order], box.size])
-        outside: Flags = np.repeat(windings == 0, lengths).reshape(box.shape)
-        return outside
+        """GDAL rasterises in a window's own coordinates, whose rounding depends on the tiling."""
+        left, top, right, bottom = self.bounds
+        near = (top < box.bottom) & (bottom > box.top) & (left < box.right) & (right > box.left)
+        points, rings, inside = self.outlines.points, self.outlines.rings, np.zeros(box.shape, bool)
+        fill_polygons(points, rings, self.polygons[near], self.spans, (box.top, box.left), inside)
+        return ~inside
 
 
 def read_polygons(location: Location, grid: Grid) -> PolygonArea:
@@ -66,26 +70,39 @@ def read_polygons(location: Location, grid: Grid) -> PolygonArea:
         raise InputError(f"cannot open the mask {location}: {first_cause(error)}") from None
     if not len(polygons):
         raise InputError(f"the mask {location} holds no polygon: buffer its lines or points")
+    if (vertices := int(shapely.get_num_coordinates(polygons).sum())) > MOST_VERTICES:
+        raise InputError(
+            f"the mask {location} has {vertices:,} vertices, and the limit is {MOST_VERTICES:,}: "
+            "clip it to the image, simplify it, or give it as a raster"
+        )
+    if not np.isfinite(shapely.get_coordinates(polygons)).all():
+        raise InputError(f"the mask {location} has a vertex that is not a finite number")
     crs = meta["crs"]
     # GeoJSON that names no CRS is said to be in degrees, whatever it holds.
     if is_geographic(crs) and np.abs(shapely.total_bounds(polygons)[1::2]).max() > 91:
         crs = None
     placed = _in_pixels(polygons, crs, grid)
-    if not shapely.intersects(placed, shapely.box(0, 0, grid.shape[1], grid.shape[0])).any():
+    if not _meets(placed, grid):
         system = crs or "the image's"
         raise InputError(
             f"the mask {location} lies outside the image: check that its CRS is {system}"
         )
-    return PolygonArea(_sides(placed))
+    return PolygonArea.of(placed)
 
 
 def _polygons(shapes: Any) -> Any:
-    parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shapes)))
+    parts = shapely.get_parts(shapely.get_parts(shapes))
     polygons = shapely.get_type_id(parts) == shapely.GeometryType.POLYGON
-    return parts[polygons & ~shapely.is_empty(parts)]
+    return parts[polygons & (shapely.get_num_coordinates(parts) > 3)]
 
 
-def _in_pixels(polygons: Any, crs: str | None, grid: Grid) -> Any:
+def _meets(outlines: Outlines, grid: Grid) -> bool:
+    image = shapely.box(0, 0, grid.shape[1], grid.shape[0])
+    placed = len(outlines.points) and np.isfinite(outlines.points).all()
+    return bool(placed and shapely.intersects(image, outlines.polygons()).any())
+
+
+def _in_pixels(polygons: Any, crs: str | None, grid: Grid) -> Outlines:
     """Polygons for an image without georeferencing count columns in x and rows in y."""
     if not grid.placed:
         if crs:
@@ -93,13 +110,20 @@ def _in_pixels(polygons: Any, crs: str | None, grid: Grid) -> Any:
                 "the mask has a CRS, but the image has no transform or control points to place "
                 "it by: give a raster mask of the image's shape"
             )
-        return polygons
+        return Outlines.of(polygons)
     target = ground_crs(grid)
     alike = not (crs and target) or same_crs(crs, target)
-    if not (grid.transform and alike and not is_geographic(target)):
-        # Far from the image, a projection or a fit means nothing.
-        polygons = _cut(polygons, _surroundings(grid, crs), is_geographic(crs or target))
-    return shapely.transform(polygons, lambda xy: to_pixels(grid, reproject(xy, crs, target)))
+    if grid.transform and alike and not is_geographic(target):
+        return Outlines.of(shapely.transform(polygons, partial(to_pixels, grid)))
+    # Far from the image, a projection or a fit means nothing.
+    west, south, east, north = _surroundings(grid, crs)
+    east += 360 * (east < west)  # bounds that cross the antimeridian end before they start
+    bounds = west, south, east, north
+    near = Outlines.of(_near(polygons, bounds, is_geographic(crs or target)))
+    if not len(near.points):
+        return near
+    step = (north - south) / _STEPS
+    return near.cut(bounds).projected(lambda xy: to_pixels(grid, reproject(xy, crs, target)), step)
 
 
 def _surroundings(grid: Grid, crs: str | None) -> tuple[float, ...]:
@@ -112,19 +136,10 @@ def _surroundings(grid: Grid, crs: str | None) -> tuple[float, ...]:
     return Transformer.from_crs(source, crs, always_xy=True).transform_bounds(*bounds)
 
 
-def _cut(polygons: Any, bounds: tuple[float, ...], degrees: bool) -> Any:
-    west, south, east, north = bounds
-    east += 360 * (east < west)  # bounds that cross the antimeridian end before they start
-    turns = (0, 360, -360) if degrees else (0,)
-    moved = np.concatenate([shapely.transform(polygons, partial(np.add, (x, 0))) for x in turns])
-    parts = _polygons(shapely.intersection(moved, shapely.box(west, south, east, north)))
-    return shapely.segmentize(parts, (north - south) / _STEPS)
-
-
-def _sides(polygons: Any) -> Doubles:
-    """Shells all turn one way and holes the other, so that overlapping polygons add up."""
-    rings = shapely.get_rings(shapely.normalize(polygons))
-    points, ring = shapely.get_coordinates(rings, return_index=True)
-    start, end = (part[ring[:-1] == ring[1:]] for part in (points[:-1], points[1:]))
-    down = (end[:, 1] > start[:, 1])[:, None]
-    return np.hstack([np.where(down, start, end), np.where(down, end, start), 2.0 * down - 1])
+def _near(polygons: Any, bounds: tuple[float, ...], degrees: bool) -> Any:
+    """The polygons whose bounds meet these, with longitudes tried a turn away too."""
+    boxes, found = shapely.bounds(polygons), []
+    for turn in ((0, 0), (360, 0), (-360, 0)) if degrees else ((0, 0),):
+        meet = (boxes[:, :2] + turn < bounds[2:]) & (boxes[:, 2:] + turn > bounds[:2])
+        found.append(shapely.transform(polygons[meet.all(axis=1)], partial(np.add, turn)))
+    return np.concatenate(found)
