@@ -142,9 +142,24 @@ def test_parts_in_two_variables_are_joined(tmp_path):
     assert np.array_equal(decoded(tmp_path / "iceye.h5"), decoded(SLC[0]))
     assert np.array_equal(decoded(dataset(s_i=SLC[0].real, s_q=SLC[0].imag)), decoded(SLC[0]))
     assert np.array_equal(decoded(folder), decoded(SLC))
-    for lone in ({"inputs": folder, "variable": "i_IW1_VV"}, {"inputs": folder / "q_IW1_VV.img"}):
+    chosen = ({"inputs": folder, "variable": name} for name in ("i_IW1_VV", "i_*"))
+    for lone in (*chosen, {"inputs": folder / "q_IW1_VV.img"}):
         with pytest.raises(InputError, match="lacks its partner"):
             open_image(**lone)
+
+
+def test_decibels_around_zero_are_no_part_whatever_their_name(tmp_path):
+    path = write_tiff(tmp_path / "re-projected.tif", 10 * np.log10(POWER[0] / np.median(POWER[0])))
+    assert open_image(path).reading["units"] == ["db"]
+
+
+@pytest.mark.parametrize("dims", [("time", "band"), ("band", "time")])
+@pytest.mark.parametrize("name", ["date", "LIN"])
+def test_a_cube_loses_its_auxiliary_band_on_every_date(dims, name):
+    coords = {"time": np.array(["2020-01-01", "2021-01-01"], "M8[ns]"), "band": ["HH", name]}
+    values = np.stack([POWER, [ROUGH, ROUGH]], axis=1)
+    cube = xr.DataArray(values, coords, ("time", "band", "y", "x"), "gamma0")
+    assert np.array_equal(decoded(cube.transpose(*dims, ...)), POWER)
 
 
 def test_named_parts_are_joined_despite_a_bright_target():

@@ -151,10 +151,12 @@ def test_a_sentinel_1_grd_opens_as_a_folder_or_as_downloaded(tmp_path):
 
 
 def test_a_damaged_polarisation_of_a_grd_is_not_passed_over(tmp_path):
-    folder, _ = write_safe(tmp_path / "S1A_IW_GRDH.SAFE", "GRD")
+    folder, _ = write_safe(tmp_path / "S1A_IW_GRDH_1SDV_2024.SAFE", "GRD")
     (folder / "measurement" / "iw1-vh.tiff").write_bytes(b"")
     with pytest.raises(InputError, match=r"only 1 of the measurements .*iw1-vh"):
         open_image(folder)
+    (folder / "measurement" / "iw1-vh.tiff").unlink()
+    assert "left out: the absent VH" in open_image(folder).notes[0]
 
 
 def test_no_swath_of_an_slc_is_chosen_silently(tmp_path):

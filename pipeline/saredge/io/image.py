@@ -150,7 +150,8 @@ def _choose_bands(
         numbers = dict.fromkeys(number for word in wanted for number in _find_band(planes, word))
         return [planes[number] for number in numbers], []
     by_file = auxiliary([plane.origin for plane in planes], files=True)
-    by_band = auxiliary([" ".join(dict.fromkeys(plane.labels)) for plane in planes])
+    shared = set(planes[0].labels).intersection(*(plane.labels for plane in planes))
+    by_band = auxiliary([" ".join(t for t in plane.labels if t not in shared) for plane in planes])
     results = ["saredge" in source.attrs for source in sources for _ in source.planes]
     for aside in (list(map(any, zip(by_file, by_band, results, strict=True))), by_band):
         if not all(aside):

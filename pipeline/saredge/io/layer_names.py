@@ -22,8 +22,8 @@ _LAYER = re.compile(
     # Not in a name such as study_area_VV:
     r"|(?:area|dem|inc|lat|lon|rgb)(?!.*(?<![a-z])[hv][hv](?![a-z])))(?![a-z])"
 )
-_PALSAR_LAYER = re.compile(r"\b(?:lin|date|epoch)\b(?! \d)")
-"""Not in a name such as date_2, nor in one that tells of backscatter, such as VV_lin."""
+_PALSAR_LAYER = re.compile(r"\b(?:lin|date|epoch)\b(?! \d(?!\d{3} \d\d \d\d))")
+"""Not in date_2 or VV_lin. In a cube, a band's name may be followed by its date."""
 _EVERYDAY = {
     "area",
     "conditions",

@@ -36,27 +36,39 @@ def pair_parts(planes: Sequence[Plane], looks: Sequence[Looks]) -> list[Plane]:
 
     Partners follow one another, once the i and q in their names are set aside.
     """
-    centred = list(map(_is_part, planes, looks))
+    centred = [s.centred or _named(plane, s) for plane, s in zip(planes, looks, strict=True)]
     parts = [plane for plane, part in zip(planes, centred, strict=True) if part]
-    if len(parts) % 2 and all(map(_named_as_part, parts)):
-        raise InputError(
-            f"{listed([f'{part.origin} (band {part.name})' for part in parts])}: a real or "
-            "imaginary part lacks its partner; give both, as files or with --variable or --band"
-        )
+    parts.sort(key=lambda plane: _PART.sub("", plane.name))
+    _refuse_lone([plane for plane, seen in zip(planes, looks, strict=True) if _named(plane, seen)])
     if not parts or len(parts) % 2 or any(plane.offset for plane in parts):
         return []
-    parts.sort(key=lambda plane: _PART.sub("", plane.name))
     others = [plane for plane, part in zip(planes, centred, strict=True) if not part]
     return [*map(_pair, parts[::2], parts[1::2]), *others]
 
 
-def _is_part(plane: Plane, seen: Looks) -> bool:
-    """Bright targets can upset the blocks' means, so less proof is asked where the name tells."""
-    return seen.centred or (_named_as_part(plane) and 0.3 < seen.negative < 0.7)
+def _named(plane: Plane, seen: Looks) -> bool:
+    """Whether its name tells of a part, and its values agree: unlike dB, they lean neither way.
+
+    This asks less than `Looks.centred`, which bright targets can upset.
+    """
+    even = 0.3 < seen.negative < 0.7 and abs(seen.grain.skew) < 0.1 + 3 * seen.grain.error
+    return even and bool(_part_words(plane))
 
 
-def _named_as_part(plane: Plane) -> bool:
-    return bool(PART.search(f"{plane.origin} {plane.name}"))
+def _part_words(plane: Plane) -> list[str]:
+    """Those in the band's name, else in its file's."""
+    return PART.findall(plane.name.lower()) or PART.findall(plane.origin.lower())
+
+
+def _refuse_lone(parts: Sequence[Plane]) -> None:
+    """Refuse parts that are all real or all imaginary, unless they may be one file's two bands."""
+    words = {word for part in parts for word in _part_words(part)}
+    if len(words) == 1 and [part.name for part in parts] != ["1", "2"]:
+        origins = listed(list(dict.fromkeys(part.origin for part in parts)))
+        raise InputError(
+            f"{origins}: a real or imaginary part lacks its "
+            "partner; give both (or --units linear, if this is no part of a complex image)"
+        )
 
 
 def _pair(real: Plane, imaginary: Plane) -> Plane:

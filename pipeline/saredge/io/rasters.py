@@ -28,6 +28,8 @@ Parts = Mapping[str, tuple[Location | str, int]]
 """What opens each part of a container, and its size in pixels: 1 if unknown."""
 
 _SIZE = re.compile(r"\[(?:\d+x)*(\d+)x(\d+)\]")
+_DUAL = re.compile(r"_1SD([VH])_[^/]*/?$")
+"""In the name of a Sentinel-1 product with two polarisations."""
 _FAILED_BLOCK = re.compile(r"(.+), band \d+: IReadBlock failed")
 _IMAGE_SUFFIXES = (".tif", ".tiff", ".img")
 
@@ -84,11 +86,8 @@ def open_raster(name: Location | str, choose: Choice) -> list[Source]:
             # Of the three swaths of a Sentinel-1 SLC, GDAL would give the first alone.
             swaths = dataset.driver == "SAFE" and dataset.tags().get("PRODUCT_TYPE") == "SLC"
             if dataset.count and not swaths:
-                if dataset.driver == "SAFE" and len(files := _members(name)) > dataset.count:
-                    raise InputError(
-                        f"only {dataset.count} of the measurements of {name} can be read "
-                        f"({listed(list(files))}): the others are damaged or lack their annotation"
-                    )
+                if dataset.driver == "SAFE":
+                    return [_grd(name, dataset)]
                 return _pages(_product(name), dataset)
             parts = _members(name) if swaths else _subdatasets(dataset)
     except (RasterioError, BadZipFile) as error:
@@ -146,6 +145,20 @@ def _placed(name: Location | str) -> Location | str:
         with suppress(RasterioError), opened(other := f"NETCDF{head}:/{path.strip('/')}") as cf:
             return name if cf.transform.is_identity else other
     return name
+
+
+def _grd(name: Location | str, dataset: Any) -> Source:
+    """GDAL passes over a Sentinel-1 polarisation that it cannot open. Users delete them, too."""
+    source = _source(_product(name), dataset)
+    if len(files := _members(name)) > dataset.count:
+        raise InputError(
+            f"only {dataset.count} of the measurements of {name} can be read "
+            f"({listed(list(files))}): the others are damaged or lack their annotation"
+        )
+    dual = _DUAL.search(source.name)
+    absent = {"V": "VV VH", "H": "HH HV"}[dual[1]].split() if dual else []
+    present = {plane.name for plane in source.planes}
+    return replace(source, left_out=tuple(f"the absent {p}" for p in absent if p not in present))
 
 
 def _pages(name: Location | str, dataset: Any) -> list[Source]:
