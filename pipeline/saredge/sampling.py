@@ -183,6 +183,8 @@ class Samples:
 
 def _find(band: Band) -> tuple[Band, dict[Box, Floats]]:
     """A band's windows, and the band as they were read: with or without its mask."""
+    if band.empty:
+        return band, {}
     search = _search(band)
     if band.unmasked and len(Tiling(search.shape, WINDOW)) > MOST_WINDOWS:
         found = dict(search.spread(MOST_WINDOWS))

@@ -88,6 +88,8 @@ class Band:
     unmasked: Radiometry | None = None
     """The radiometry without the user's mask, if there is one."""
     kept: Kept = field(default_factory=Kept, compare=False, repr=False)
+    empty: bool = False
+    """Whether a search of the whole band found no measurement, so that none need look again."""
 
     def read(self, box: Box) -> Raw:
         """The stored values, or zeros where the user's mask leaves nothing that they affect."""

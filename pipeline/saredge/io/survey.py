@@ -37,6 +37,8 @@ class Survey:
     """A stored value typical of dark ground, if zeros may be such ground."""
     fills: tuple[float, ...]
     """Those that were found and not declared."""
+    empty: bool
+    """Whether the band holds only zeros and fills, and zeros are no values."""
 
     @classmethod
     def of(cls, plane: Plane, samples: Kept, linear: bool) -> "Survey":
@@ -44,7 +46,7 @@ class Survey:
         fills = () if linear else _undeclared_fills(plane, found)
         plane = replace(plane, fills=plane.fills + fills)
         looks = Looks.of(plane, found)
-        return cls(looks, _faint(plane, found, looks), fills)
+        return cls(looks, _faint(plane, found, looks), fills, not (found or linear))
 
     def floor(self, decoder: Decoder) -> float | None:
         """The power of a zero that is dark ground, or None if every zero is nodata.
