@@ -74,6 +74,12 @@ def test_the_windows_do_not_depend_on_the_chunks(few_windows, tmp_path):
         assert np.array_equal(Samples(open_image(form).scene).of_band(0), expected)
 
 
+def test_an_empty_date_is_searched_once(monkeypatch):
+    scene = open_image(np.stack([np.full((256, 256), np.nan, "f4"), step()])).scene
+    monkeypatch.delattr(type(scene.bands[0]), "read")
+    assert Samples(scene).of_band(0) == []
+
+
 def test_tuning_scores_the_data(few_windows):
     assert calibration(sparse(np.nan), tune=True)["tuning"]["score"] > 0.5
 

@@ -202,9 +202,8 @@ def _bands(
         plain = Decoder(kind.name, fills, float(plane.scale), float(plane.offset))
         plain = replace(plain, floor=survey.floor(plain), areas=own_areas(plane))
         masked, unmasked = replace(plain, areas=plain.areas + mask), plain if mask else None
-        bands.append(
-            Band(plane.name, plane.pixels, masked, plane.chunks, unmasked, windows or Kept())
-        )
+        band = Band(plane.name, plane.pixels, masked, plane.chunks, unmasked, windows or Kept())
+        bands.append(replace(band, empty=survey.empty and kind.name != "linear"))
     return tuple(bands), list(_describe(bands, units, surveys))
 
 
