@@ -1,6 +1,6 @@
 """Other tools' edge masks. Sample windows tell which values are edges, ground and nodata."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -11,11 +11,11 @@ from saredge.errors import InputError
 from saredge.geometry import Box
 from saredge.io.radiometry import COMMON_FILL
 from saredge.io.source import Plane, Source
-from saredge.sampling import windows
+from saredge.sampling import varied_windows
 from saredge_kernels.arrays import Bytes, Flags
 from saredge_kernels.codes import NODATA
 
-_MOST_WINDOWS, _ENOUGH_WINDOWS = 64, 8
+_ENOUGH_WINDOWS = 8
 _LOSSY = (".jpg", ".jpeg")
 
 
@@ -68,19 +68,10 @@ def foreign_marks(source: Source, planes: Sequence[Plane]) -> Marks:
     marks = Marks(plane, (*filter(None, plane.fills), COMMON_FILL), lossy=lossy)
     if plane.pixels.dtype == bool and plane.valid is None and not others:
         return replace(marks, fills=())
-    boxes = list(islice(_varied(plane), _ENOUGH_WINDOWS))
+    boxes = list(islice(varied_windows(plane.pixels), _ENOUGH_WINDOWS))
     if others and not _is_grey(planes, boxes):
         raise InputError(f"{source.name} has {len(planes)} bands: an edge mask has one")
     return _surveyed(marks, boxes) if boxes and not lossy else marks
-
-
-def _varied(plane: Plane) -> Iterator[Box]:
-    """The sample windows that hold more than one value."""
-    rows, columns = plane.pixels.shape
-    for box in islice(windows((rows, columns)), _MOST_WINDOWS):
-        stored, missing = read(plane, (), box.slices)
-        if not missing.all() and (stored != stored.flat[0]).any():
-            yield box
 
 
 def _is_grey(planes: Sequence[Plane], boxes: Sequence[Box]) -> bool:
