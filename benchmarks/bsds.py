@@ -16,8 +16,8 @@ from skimage.io import imread
 
 from benchmarks.scored import edges_of, print_table
 from saredge.simulation import speckle
-from saredge_kernels.matching import Matching
-from saredge_kernels.skeleton import thinned
+from saredge_kernels.contours.skeleton import thinned
+from saredge_kernels.evaluation.matching import Matching
 
 METHODS = {
     "context, learned evidence": {"evidence": "learned"},

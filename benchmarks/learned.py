@@ -14,12 +14,12 @@ from scipy import ndimage, special
 import saredge
 from benchmarks.peers import skimage_canny
 from benchmarks.scored import edges_of, f_by_set, load, print_table, simulated
-from saredge.detectors.learned_network import network
+from saredge.detectors.context.network import network
 from saredge.simulation import fields, speckle
-from saredge.simulation.decoys import streaked_speckle
-from saredge.simulation.survey import varied_scene
-from saredge_kernels.contrasts import contrasts
-from saredge_kernels.outputs import NEAR, STEPS, ZERO
+from saredge_kernels.context.network_input import contrasts
+from saredge_kernels.context.network_output import NEAR, STEPS, ZERO
+from training.simulation.decoys import streaked_speckle
+from training.simulation.survey import varied_scene
 
 learned_edges = partial(edges_of, evidence="learned")
 

@@ -18,7 +18,7 @@ import shapely
 import zarr
 
 import saredge
-from saredge.job import run_detection
+from saredge.products.edges.stored import run_detection
 from saredge.simulation import fields, speckle
 
 CRS, TRANSFORM = "EPSG:32631", rasterio.Affine(10, 0, 400_000, 0, -10, 5_800_000)

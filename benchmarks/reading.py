@@ -13,8 +13,9 @@ import numpy as np
 import rasterio
 import zarr
 
-from saredge import io
-from saredge.geometry import Box, Tiling
+from saredge.core.geometry import Box, Tiling
+from saredge.geo.grid import Grid
+from saredge.inputs.image import open_image
 from saredge.simulation import speckle
 
 TILE = 2048
@@ -45,9 +46,9 @@ def decoding(power: np.ndarray) -> None:
     box = Box.whole(power.shape)
     print(f"{'decoding':32}{'ns/pixel':>10}{'opening, ms':>14}")
     for name, raw in kinds.items():
-        decode = io.open_image(raw).scene.bands[0].radiometry.decode
+        decode = open_image(raw).scene.bands[0].radiometry.decode
         each = seconds(lambda decode=decode, raw=raw: decode(raw, box)) / raw.size
-        print(f"{name:32}{each * 1e9:10.2f}{seconds(lambda r=raw: io.open_image(r)) * 1e3:14.1f}")
+        print(f"{name:32}{each * 1e9:10.2f}{seconds(lambda r=raw: open_image(r)) * 1e3:14.1f}")
 
 
 @dataclass
@@ -69,7 +70,7 @@ def by_tiles(pixels) -> None:
 def layouts(power: np.ndarray, folder: Path) -> None:
     wide = np.tile((1000 * np.sqrt(power) + 1).astype("u2"), np.floor_divide(WIDE, TILE))
     striped, huge = folder / "striped.tif", folder / "huge.zarr"
-    profile = io.Grid(WIDE, transform=(10, 0, 0, 0, -10, 0)).profile()
+    profile = Grid(WIDE, transform=(10, 0, 0, 0, -10, 0)).profile()
     with rasterio.open(striped, "w", count=1, dtype="uint16", compress="lzw", **profile) as file:
         file.write(wide, 1)
     zarr.create_array(huge, data=wide, chunks=WIDE)
@@ -79,7 +80,7 @@ def layouts(power: np.ndarray, folder: Path) -> None:
         ("striped GeoTIFF", striped, PlainTiff(striped)),
         ("Zarr in one chunk", huge, zarr.open_array(huge)),
     ):
-        ours = seconds(lambda path=path: by_tiles(io.open_image(path).scene.bands[0].pixels), 2)
+        ours = seconds(lambda path=path: by_tiles(open_image(path).scene.bands[0].pixels), 2)
         theirs = seconds(lambda plain=plain: by_tiles(plain), 2)
         print(f"{name:32}{ours:10.2f}{theirs:14.2f}{ours / theirs:8.2f}")
 

@@ -14,13 +14,13 @@ from scipy import ndimage
 import saredge
 from benchmarks import scored
 from benchmarks.peers import skimage_canny
-from saredge import io
-from saredge.calibration import calibrate
-from saredge.evaluation.truth import Matches, match
-from saredge.scene import Tile
+from saredge.core.scene import Tile
+from saredge.inputs.image import open_image
+from saredge.products.edges.calibration import calibrate
+from saredge.products.evaluation.truth import Matches, match
 from saredge.simulation import fields, speckle
-from saredge_kernels.labels import SCHEMES
-from saredge_kernels.skeleton import thinned
+from saredge_kernels.contours.skeleton import thinned
+from saredge_kernels.relaxation.labels import SCHEMES
 
 PAPER = {
     "method": "relaxation",
@@ -157,7 +157,7 @@ def iteration_costs(image):
 def detector(image, settings):
     """The calibrated method as a function of a one-tile image, and the memory it plans for."""
     chosen = saredge.Settings.parse(settings)
-    built = calibrate(io.open_image(image, chosen).scene, chosen)
+    built = calibrate(open_image(image, chosen).scene, chosen)
     return lambda image: built.detect(Tile.whole(image)), built.bytes_per_pixel
 
 

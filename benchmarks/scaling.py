@@ -18,9 +18,9 @@ import numpy as np
 import psutil
 
 from benchmarks.mosaics import PERIOD, simulated, spread, write_mosaic
-from saredge import io
-from saredge.geometry import Box
-from saredge.job import run_detection
+from saredge.core.geometry import Box
+from saredge.inputs.image import open_image
+from saredge.products.edges.stored import run_detection
 from saredge.settings import Settings
 from tests.clusters import Cluster
 
@@ -129,7 +129,7 @@ def cpu_seconds(cluster):
 
 
 def real_period(path):
-    scene = io.open_image(path).scene
+    scene = open_image(path).scene
     return spread(scene.tile(Box.whole(scene.shape), 0).bands[0])
 
 
@@ -152,7 +152,7 @@ def link_seconds(client, job):
     """The job's result, and the CPU seconds that the workers spend in the chains' links."""
 
     def start():
-        from saredge.scheduling import chains
+        from saredge.engine import chains
 
         def timed(work, sweep, strip, seams, row, settle=chains._settle):
             begun = time.thread_time()
@@ -167,7 +167,7 @@ def link_seconds(client, job):
 
     client.run(start)
     result = job()
-    return result, sum(client.run(lambda: sys.modules["saredge.scheduling.chains"].spent).values())
+    return result, sum(client.run(lambda: sys.modules["saredge.engine.chains"].spent).values())
 
 
 def serial(folder, scenes, quick):

@@ -8,7 +8,7 @@ import numpy as np
 import rasterio
 
 import saredge
-from saredge.evaluation.truth import Matches, match
+from saredge.products.evaluation.truth import Matches, match
 from saredge.simulation import coast, fields
 
 Sets = dict[str, list[tuple[np.ndarray, np.ndarray]]]

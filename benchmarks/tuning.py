@@ -17,12 +17,12 @@ from skimage.feature import canny
 
 import saredge
 from benchmarks.scored import edges_of, load, print_table, simulated
-from saredge import io
-from saredge.calibration import calibrate
-from saredge.evaluation.truth import Matches, match
+from saredge.inputs.image import open_image
+from saredge.products.edges.calibration import calibrate
+from saredge.products.edges.tuning import SCALES, SENSITIVITIES
+from saredge.products.evaluation.truth import Matches, match
 from saredge.simulation import fields, speckle
-from saredge.simulation.survey import varied_scene
-from saredge.tuning import SCALES, SENSITIVITIES
+from training.simulation.survey import varied_scene
 
 
 def score(edges, image):
@@ -123,7 +123,7 @@ def cost(settings):
     chosen = saredge.Settings(**settings, tune=True, units="intensity")
     for side in 1024, 16_384, 204_800:
         mosaic = Repeated(image, (side, side))
-        scene = io.open_image(mosaic, chosen).scene
+        scene = open_image(mosaic, chosen).scene
         start = time.process_time()
         calibrate(scene, chosen)
         seconds = time.process_time() - start

@@ -16,15 +16,15 @@ import torch
 from torch import Tensor
 from torch.utils.data import default_collate
 
-from saredge.simulation.draws import chance
-from saredge.simulation.survey import Surveyed, decoy_scene, plain_scene, varied_scene
-from saredge_kernels.contrasts import contrasts
-from saredge_kernels.outputs import AXIS, CHANNELS, UNIT
+from saredge_kernels.context.network_input import contrasts
+from saredge_kernels.context.network_output import AXIS, CHANNELS, UNIT
 from training.examples import SIDE, targets
 from training.export import export, restore
 from training.learned import LEVELS
 from training.learner import Learner
 from training.network import Network
+from training.simulation.draws import chance
+from training.simulation.survey import Surveyed, decoy_scene, plain_scene, varied_scene
 
 KEPT, TAUGHT = 6, 2
 """Ordinary scenes and decoys in a batch."""

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from saredge.simulation.survey import Surveyed, decoy_scene, plain_scene, varied_scene
 from saredge_kernels.arrays import Bytes, Floats
-from saredge_kernels.contrasts import contrasts
+from saredge_kernels.context.network_input import contrasts
+from training.simulation.survey import Surveyed, decoy_scene, plain_scene, varied_scene
 
 SIDE = 256
 SHARES = {plain_scene: 0.36, varied_scene: 0.54, decoy_scene: 0.1}

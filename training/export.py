@@ -8,7 +8,7 @@ import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
 
-from saredge_kernels import contrasts
+from saredge_kernels.context import network_input
 from training.network import STEPS, WEIGHT_CODES, Conv, Network, Stage
 
 
@@ -67,8 +67,8 @@ def _coding(zero: int) -> tuple[np.float32, np.uint8]:
 
 def export(network: Network, path: Path) -> None:
     graph = _Graph()
-    result = graph.conv(graph.stage("contrasts", network.body, contrasts.ZERO), network.head)
-    shape = [1, "rows", "columns", contrasts.CHANNELS]
+    result = graph.conv(graph.stage("contrasts", network.body, network_input.ZERO), network.head)
+    shape = [1, "rows", "columns", network_input.CHANNELS]
     body = helper.make_graph(
         graph.nodes,
         "saredge",

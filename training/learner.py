@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from saredge_kernels import contrasts
-from saredge_kernels.outputs import AXIS, CHANNELS, NEAR, RIDGE, SIDE, UNIT
+from saredge_kernels.context import network_input
+from saredge_kernels.context.network_output import AXIS, CHANNELS, NEAR, RIDGE, SIDE, UNIT
 from training.network import Network
 
 DIRECTION_WEIGHTS = 0.25, 0.1
@@ -17,7 +17,7 @@ DIRECTION_WEIGHTS = 0.25, 0.1
 def losses(output: Tensor, inputs: Tensor, targets: Tensor) -> Tensor:
     """Each example's cross-entropy of ridge and of nearness, and squared error of direction."""
     target = targets / 255
-    cells = (inputs[:, None, :, :, contrasts.VALID] > contrasts.ZERO).float()
+    cells = (inputs[:, None, :, :, network_input.VALID] > network_input.ZERO).float()
     # A block beside valid pixels counts too: thinning reads it.
     valid = functional.max_pool2d(cells, 4, 2, 1)[:, 0, :, :, None]
     entropy = functional.binary_cross_entropy_with_logits(

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from saredge_kernels import contrasts, outputs
+from saredge_kernels.context import network_input, network_output
 
 STEPS = 32
 """Codes in one unit of an input or an activation. Tensors here hold codes."""
@@ -90,10 +90,10 @@ class Network(nn.Module):
 
     def __init__(self, levels: tuple[Level, ...], entry: int = 4) -> None:
         super().__init__()
-        self.body = Stage(contrasts.CHANNELS, entry, levels)
-        self.head = Conv(levels[0].width, 48, 1, zero=outputs.ZERO)
+        self.body = Stage(network_input.CHANNELS, entry, levels)
+        self.head = Conv(levels[0].width, 48, 1, zero=network_output.ZERO)
         self.head.weight.data *= 0.3
-        self.head.bias.data[: outputs.AXIS] = -1
+        self.head.bias.data[: network_output.AXIS] = -1
 
     @property
     def grid(self) -> int:
@@ -103,9 +103,9 @@ class Network(nn.Module):
     @property
     def reach(self) -> int:
         """How far an output pixel depends on the image round it."""
-        return self.grid - 1 + self.body.reach(2) + contrasts.REACH
+        return self.grid - 1 + self.body.reach(2) + network_input.REACH
 
     def forward(self, codes: Tensor) -> Tensor:
-        x = codes.to(torch.bfloat16) - contrasts.ZERO
+        x = codes.to(torch.bfloat16) - network_input.ZERO
         y = self.head.unbounded(self.body(x.permute(0, 3, 1, 2)))
-        return y.permute(0, 2, 3, 1)[..., : outputs.CHANNELS].float() / outputs.STEPS
+        return y.permute(0, 2, 3, 1)[..., : network_output.CHANNELS].float() / network_output.STEPS

@@ -14,18 +14,18 @@ from numpy.random import Generator
 from skimage.feature import canny
 
 import saredge
-from saredge import io
-from saredge.evaluation import belief
-from saredge.evaluation.reference import Reference
-from saredge.geometry import Box
-from saredge.sampling import Samples
+from saredge.core.geometry import Box
+from saredge.core.sampling import Samples
+from saredge.inputs.image import open_image
+from saredge.products.evaluation import score
+from saredge.products.evaluation.gradients import Reference
 from saredge.settings.evaluation import TOLERANCE
 from saredge.simulation import fields, speckle
-from saredge.simulation.draws import between, chance
-from saredge.simulation.survey import varied_scene
-from saredge_kernels.filters import mark_nodata
-from saredge_kernels.matching import Matching
-from saredge_kernels.skeleton import thinned
+from saredge_kernels.contours.skeleton import thinned
+from saredge_kernels.evaluation.matching import Matching
+from saredge_kernels.imaging.filters import mark_nodata
+from training.simulation.draws import between, chance
+from training.simulation.survey import varied_scene
 
 SHAPE = (256, 256)
 MAPS = 16
@@ -73,12 +73,12 @@ def draw_maps(image: np.ndarray, truth: np.ndarray, rng: Generator) -> Iterator[
 def examples(rng: Generator) -> np.ndarray:
     """One scene's rows of features, each followed by whether its pixel has a match."""
     image, truth = draw_scene(rng)
-    scene, box = io.open_image(image, saredge.Settings(units="intensity")).scene, Box.whole(SHAPE)
+    scene, box = open_image(image, saredge.Settings(units="intensity")).scene, Box.whole(SHAPE)
     tile = scene.tile(box, 0)
     view, missing = Reference.measure(Samples(scene)).view(tile), mark_nodata(tile.bands[0])
     rows = []
     for found in draw_maps(image, truth, rng):
-        pixels, table = belief.features(found.view(np.uint8) | missing, box, view)
+        pixels, table = score.features(found.view(np.uint8) | missing, box, view)
         matching = Matching(thinned(truth), TOLERANCE)
         matching.add(thinned(found & (missing == 0)))
         kept = rng.random(len(table)) < min(SHARE, 250 / max(len(table), 1))
@@ -114,10 +114,10 @@ def main() -> None:
     parser.add_argument("--scenes", type=int, default=600)
     scenes = range(parser.parse_args().scenes)
     table = np.concatenate([examples(np.random.default_rng([1, k])) for k in scenes])
-    fitted = belief.Model(*fit_network(table[:, :-1], table[:, -1], np.random.default_rng(0)))
+    fitted = score.ScoreModel(*fit_network(table[:, :-1], table[:, -1], np.random.default_rng(0)))
     stored = {name: values.round(4).tolist() for name, values in fitted._asdict().items()}
-    belief.WEIGHTS.write_text(json.dumps(stored).replace("], ", "],\n") + "\n")
-    print(f"fitted on {len(table):,} pixels: {belief.WEIGHTS}")
+    score.WEIGHTS.write_text(json.dumps(stored).replace("], ", "],\n") + "\n")
+    print(f"fitted on {len(table):,} pixels: {score.WEIGHTS}")
 
 
 if __name__ == "__main__":

@@ -10,9 +10,10 @@ import xarray as xr
 import zarr
 
 from benchmarks import mosaics
-from saredge import Settings, io
-from saredge.geometry import Box
-from saredge.job import run_detection
+from saredge import Settings
+from saredge.core.geometry import Box
+from saredge.inputs.image import open_image
+from saredge.products.edges.stored import run_detection
 
 VARIABLE = "backscatter"
 
@@ -27,7 +28,7 @@ def write(path: Path, side, origin):
 def _period(origin):
     if isinstance(origin, int):
         return mosaics.simulated(origin)
-    scene = io.open_image(origin).scene
+    scene = open_image(origin).scene
     corner = Box.whole(tuple(min(size, mosaics.PERIOD) for size in scene.shape))
     power = next(iter(scene.tile(corner, 0).bands))
     # The peers know no nodata.

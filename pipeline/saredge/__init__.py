@@ -12,12 +12,12 @@ from saredge.errors import InputError, RunError
 from saredge.version import __version__
 
 _HOMES = {
-    "evaluate": "saredge.evaluation.job",
-    "lines": "saredge.vector",
-    "plot": "saredge.plotting",
+    "evaluate": "saredge.products.evaluation.evaluate",
+    "lines": "saredge.products.lines",
+    "plot": "saredge.products.picture",
     "Settings": "saredge.settings",
-    "detect": "saredge.api",
-    "convergence": "saredge.iterating",
+    "detect": "saredge.products.edges.arrays",
+    "convergence": "saredge.products.edges.convergence",
 }
 
 __all__ = ["InputError", "RunError", "__version__", *_HOMES]

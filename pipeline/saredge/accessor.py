@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 
 if TYPE_CHECKING:
-    from saredge.evaluation.report import Evaluation
+    from saredge.products.evaluation.report import Evaluation
 
 
 @xr.register_dataarray_accessor("saredge")  # type: ignore[no-untyped-call]
@@ -18,12 +18,12 @@ class Accessor:
 
     def detect(self, **settings: Any) -> xr.Dataset:
         """Find edges: see `saredge.detect`. The result is lazy when the image is."""
-        from saredge.api import detect
+        from saredge.products.edges.arrays import detect
 
         return detect(self._data, **settings)
 
     def evaluate(self, image: Any = None, truth: Any = None, **settings: Any) -> "Evaluation":
         """Say how good this edge map is: see `saredge.evaluate`."""
-        from saredge.evaluation.job import evaluate
+        from saredge.products.evaluation.evaluate import evaluate
 
         return evaluate(self._data, image, truth, **settings)

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from saredge.locations import Location
-from saredge.publishing import MARK, marked, publishing
+from saredge.storage.atomic import MARK, marked, publishing
+from saredge.storage.location import Location
 from saredge.version import __version__
 
 FORMAT = 1
@@ -25,7 +25,7 @@ class Result(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class SceneReport:
     """What became of one scene. It is `pending` until its last step has ended."""
 
     name: str
@@ -44,7 +44,7 @@ def _now() -> str:
 class Report:
     """The scenes' outcomes, in order."""
 
-    scenes: Sequence[Outcome]
+    scenes: Sequence[SceneReport]
     started: str = field(default_factory=_now)
 
     @property

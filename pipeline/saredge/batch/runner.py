@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from saredge.batch.report import Outcome, Report, Result
-from saredge.batch.scenes import Pattern, find_scenes
+from saredge.batch.discovery import PathPattern, find_scenes
+from saredge.batch.report import Report, Result, SceneReport
 from saredge.batch.steps import Steps
 from saredge.batch.workers import Workers
+from saredge.engine.pools.threads import ClusterLost
 from saredge.errors import InputError, RunError
-from saredge.locations import Location
 from saredge.progress import Progress, silent
-from saredge.redaction import redact
-from saredge.scheduling.pool import ClusterLost
 from saredge.settings.jobs import Job
+from saredge.storage.location import Location
+from saredge.storage.redaction import redact
 
 SAVE_SECONDS = 10.0
 
@@ -24,13 +24,15 @@ log = logging.getLogger(__name__)
 def run_job(job: Job, progress: Progress = silent) -> Report:
     """Only a fault of the job or of its cluster is raised. A scene's fault is in the report."""
     folder = Location.parse(job.folder)
-    inputs = [Pattern.parse(text, folder) for text in job.settings.inputs]
-    outputs = {command: Pattern.parse(step.output, folder) for command, step in job.steps.items()}
+    inputs = [PathPattern.parse(text, folder) for text in job.settings.inputs]
+    outputs = {
+        command: PathPattern.parse(step.output, folder) for command, step in job.steps.items()
+    }
     tasks = find_scenes(inputs, outputs)
     place = Location.parse(str(job.settings.report))
     if any(place in task.outputs.values() for task in tasks):
         raise InputError(f"the report {place} is also a scene's output: name another report")
-    report = Report([Outcome(task.name, list(map(str, task.inputs))) for task in tasks])
+    report = Report([SceneReport(task.name, list(map(str, task.inputs))) for task in tasks])
     with _saving(report, job) as save, Workers(job) as workers:
         for number, (task, outcome) in enumerate(zip(tasks, report.scenes, strict=True), 1):
             _run_scene(Steps(job, task, workers, progress), outcome, f"[{number}/{len(tasks)}]")
@@ -38,7 +40,7 @@ def run_job(job: Job, progress: Progress = silent) -> Report:
     return report
 
 
-def _run_scene(steps: Steps, outcome: Outcome, place: str) -> None:
+def _run_scene(steps: Steps, outcome: SceneReport, place: str) -> None:
     start = time.perf_counter()
     try:
         for command, result in steps:

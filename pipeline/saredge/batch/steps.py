@@ -8,17 +8,17 @@ from hashlib import sha256
 from typing import Any
 
 import saredge
+from saredge.batch.discovery import PathPattern, Task
 from saredge.batch.report import Result, write_json
-from saredge.batch.scenes import Pattern, Task
 from saredge.batch.workers import Workers
 from saredge.errors import InputError
-from saredge.job import run_detection
-from saredge.locations import Location
+from saredge.outputs.targets import output_at
+from saredge.products.edges.stored import run_detection
+from saredge.products.edges.summary import Summary
 from saredge.progress import Progress
 from saredge.settings import Settings
 from saredge.settings.jobs import Job
-from saredge.store.outputs import output_at
-from saredge.summary import Summary
+from saredge.storage.location import Location
 
 STAMPS = ".saredge"
 """A folder beside the lines, pictures and scores, which says what each was made from."""
@@ -66,7 +66,7 @@ class Steps:
         """The command's settings, with this scene's own mask and truth."""
         settings, folder = dict(self.job.steps[command].settings), Location.parse(self.job.folder)
         for key in settings.keys() & {"mask", "truth"}:
-            settings[key] = str(Pattern.parse(settings[key], folder).filled(self.task.name))
+            settings[key] = str(PathPattern.parse(settings[key], folder).filled(self.task.name))
         return settings
 
     def _product(self, command: str, raster_to_come: bool) -> Result:

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from typing import Any
 
-from saredge.scheduling.cluster import open_pool
+from saredge.engine.pools.choice import open_pool
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.jobs import Job
 
@@ -33,11 +33,11 @@ class Workers(ExitStack):
     def _start(self) -> str:
         settings = self._job.settings
         if self._job.slurm:
-            from saredge.scheduling.slurm import slurm_cluster
+            from saredge.engine.pools.slurm import slurm_cluster
 
             return self.enter_context(slurm_cluster(self._job.slurm, settings.wait))
         if settings.scheduler == "processes":
-            from saredge.scheduling.remote import local_cluster
+            from saredge.engine.pools.distributed import local_cluster
 
             return self.enter_context(local_cluster(settings.workers))
         return settings.scheduler or "threads"

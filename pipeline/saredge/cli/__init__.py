@@ -11,9 +11,9 @@ from importlib import import_module
 from typing import NoReturn
 
 from saredge.cli.signals import interruptible
+from saredge.engine.pools.allocator import tune_process
 from saredge.errors import InputError, RunError
-from saredge.process import tune_process
-from saredge.redaction import redact
+from saredge.storage.redaction import redact
 from saredge.version import __version__
 
 COMMANDS = {

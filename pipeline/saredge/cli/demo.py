@@ -12,7 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from saredge.demo import demo
+    from saredge.products.demo import demo
 
     for report in demo(arguments.folder, shown):
         print(report, flush=True)

@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> int:
     from_file = read_config(arguments.config) if arguments.config else {}
     settings = Settings.parse(from_file | given(arguments, Settings))
     try:
-        from saredge.job import run_detection
+        from saredge.products.edges.stored import run_detection
 
         print(run_detection(arguments.inputs, arguments.output, settings, progress=shown))
     except KeyboardInterrupt:

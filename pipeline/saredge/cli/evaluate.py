@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from saredge.evaluation.job import evaluate
+    from saredge.products.evaluation.evaluate import evaluate
 
     settings = given(arguments, EvaluateCall)
     sources = arguments.edges, arguments.image, arguments.truth

@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from saredge.vector import lines
+    from saredge.products.lines import lines
 
     count = lines(arguments.edges, arguments.output, **given(arguments, LinesCall))
     print(f"{arguments.output}: {count:,} line{'' if count == 1 else 's'}")

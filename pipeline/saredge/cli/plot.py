@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from saredge.plotting import plot
+    from saredge.products.picture import plot
 
     settings = given(arguments, PlotCall)
     shown = plot(arguments.edges, arguments.output, arguments.image, **settings)

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 from saredge.cli.flags import add_flags, given
 from saredge.progress import shown
-from saredge.redaction import redact
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.jobs import BatchSettings, Job, JobSettings
+from saredge.storage.redaction import redact
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from saredge import stopping
+from saredge.core import stopping
 
 
 @contextmanager

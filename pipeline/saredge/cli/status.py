@@ -10,7 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     """Exit code 0 only for an output that is complete and whole."""
-    from saredge.store.status import status
+    from saredge.outputs.status import status
 
     complete, text = status(arguments.output, arguments.deep)
     print(text)

@@ -1,14 +1,29 @@
-"""The methods. Each is one module, named after it, with a `build(settings, samples)` function."""
+"""The methods. Each is calibrated on a scene's samples, and then works a tile at a time."""
 
-from importlib import import_module
+from collections.abc import Callable
 
-from saredge.detectors.base import Detector
-from saredge.sampling import Samples
+from saredge.core.detector import Detector
+from saredge.core.sampling import Samples
+from saredge.detectors.context import detector as context
+from saredge.detectors.operators.kirsch import Kirsch
+from saredge.detectors.operators.nevatia import Nevatia
+from saredge.detectors.operators.ratio import Ratio
+from saredge.detectors.operators.sobel import Sobel
+from saredge.detectors.operators.zero_crossing import ZeroCrossing
+from saredge.detectors.relaxation import detector as relaxation
 from saredge.settings import Settings
+
+METHODS: dict[str, Callable[[Settings, Samples], Detector]] = {
+    "context": context.build,
+    "relaxation": relaxation.build,
+    "zero-crossing": ZeroCrossing.build,
+    "ratio": Ratio.build,
+    "sobel": Sobel.build,
+    "kirsch": Kirsch.build,
+    "nevatia": Nevatia.build,
+}
 
 
 def build(settings: Settings, samples: Samples) -> Detector:
     """Calibrate the chosen method on a scene."""
-    method = import_module(f"{__name__}.{settings.method.replace('-', '_')}")
-    detector: Detector = method.build(settings, samples)
-    return detector
+    return METHODS[settings.method](settings, samples)

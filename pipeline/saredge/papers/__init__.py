@@ -1,5 +1,5 @@
 """The experiments of Haralick and Lee, and of Alves and Mascarenhas."""
 
-from saredge.papers.job import rerun
+from saredge.papers.experiments import rerun
 
 __all__ = ["rerun"]

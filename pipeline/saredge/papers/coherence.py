@@ -29,7 +29,7 @@ def rings(draws: int) -> Findings:
     return _compare("Rings: figures 4, 6 to 9 and 11", images.rings(), draws)
 
 
-def _compare(title: str, pattern: images.Pattern, draws: int) -> Findings:
+def _compare(title: str, pattern: images.KnownImage, draws: int) -> Findings:
     tables = {measure: Table(name, "SNR") for measure, name in MEASURES.items()}
     findings = Findings(title, [*tables.values()])
     for snr in SNRS:

@@ -1,6 +1,5 @@
 """Haralick and Lee, section 4.2: the context detector on a range image."""
 
-from saredge.evaluation.report import Evaluation
 from saredge.papers import images
 from saredge.papers.findings import Findings, Table
 from saredge.papers.trials import (
@@ -12,6 +11,7 @@ from saredge.papers.trials import (
     most_coherent,
     sweep,
 )
+from saredge.products.evaluation.report import Evaluation
 from saredge_kernels.arrays import Doubles, Flags
 
 DEVIATIONS = (10, 20, 30, 40, 50)

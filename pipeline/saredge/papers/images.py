@@ -11,7 +11,7 @@ from saredge.simulation.regions import boundaries
 from saredge_kernels.arrays import Doubles, Flags
 
 
-class Pattern(NamedTuple):
+class KnownImage(NamedTuple):
     """An image without noise, and its edges."""
 
     clean: Doubles
@@ -23,27 +23,27 @@ class Pattern(NamedTuple):
             yield np.random.default_rng(seed).normal(self.clean, deviation)
 
 
-def vertical_edge() -> Pattern:
+def vertical_edge() -> KnownImage:
     """64×64: 115 on the left, 140 on the right and one column of 128."""
     clean = np.tile(np.repeat([115.0, 128, 140], [32, 1, 31]), (64, 1))
-    return Pattern(clean, clean == 128)
+    return KnownImage(clean, clean == 128)
 
 
-def rings() -> Pattern:
+def rings() -> KnownImage:
     """Three rings of 140 on 115, drawn at 512×512 and averaged to 128×128."""
     radius = np.hypot(*(np.mgrid[:512, :512] - 255.5))
     bright = np.isin(radius // 32, (2, 4, 6)).reshape(128, 4, 128, 4).mean(axis=(1, 3))
-    return Pattern(115 + 25 * bright, boundaries(np.asarray(bright > 0.5, np.int32)))
+    return KnownImage(115 + 25 * bright, boundaries(np.asarray(bright > 0.5, np.int32)))
 
 
-def bars(width: int) -> Pattern:
+def bars(width: int) -> KnownImage:
     """50×100: bars of 0 and 175, averaged 2×2 so that each edge is one grey column."""
     profile = 175.0 * (np.arange(100) // width % 2)
     clean = np.tile((profile + np.append(profile[0], profile[:-1])) / 2, (50, 1))
-    return Pattern(clean, clean == 87.5)
+    return KnownImage(clean, clean == 87.5)
 
 
-def objects() -> Pattern:
+def objects() -> KnownImage:
     """A 128×128 range image: a wedge, a cylinder and a bored dome on a sloping floor."""
     y, x = np.mgrid[:128, :128].astype(float)
     u, v = 0.94 * (x - 42) + 0.34 * (y - 38), 0.94 * (y - 38) - 0.34 * (x - 42)
@@ -58,13 +58,13 @@ def objects() -> Pattern:
     inside, heights = zip(*parts, strict=True)
     labels = np.select(inside, range(1, len(parts) + 1)).astype(np.int32)
     clean = np.select(inside, heights, 10 + 0.1 * y)
-    return Pattern(ndimage.uniform_filter(clean, 2, origin=-1), boundaries(labels))
+    return KnownImage(ndimage.uniform_filter(clean, 2, origin=-1), boundaries(labels))
 
 
-def disc() -> Pattern:
+def disc() -> KnownImage:
     """100×100: a disc of radius 30 and contrast 10. Its edge is its own outermost pixels."""
     inside = np.hypot(*(np.mgrid[:100, :100] - 49.5)) < 30
-    return Pattern(10.0 * inside, _outline(inside))
+    return KnownImage(10.0 * inside, _outline(inside))
 
 
 def shore(seed: int) -> tuple[Doubles, Flags]:

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.random import Generator
 
+from saredge.core.geometry import Shape
 from saredge.errors import InputError
-from saredge.geometry import Shape
 from saredge_kernels.arrays import Floats
 
 Correlation = tuple[float, float]

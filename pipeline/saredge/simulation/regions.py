@@ -3,18 +3,18 @@
 import numpy as np
 from numpy.random import Generator
 
-from saredge.geometry import Shape
+from saredge.core.geometry import Shape
 from saredge.simulation.noise import smooth_field
 from saredge_kernels.arrays import Flags, Floats, Ints, Longs
 from saredge_kernels.voronoi import nearest_seed
 
-Plane = tuple[Floats, Floats]
+Coordinates = tuple[Floats, Floats]
 """Each pixel's row and column in the plane on which regions are drawn."""
 
 SEEDS_IN_A_SQUARE = 3
 
 
-def plane(shape: Shape, bend: float, length: float, rng: Generator) -> Plane:
+def plane(shape: Shape, bend: float, length: float, rng: Generator) -> Coordinates:
     """Pixel coordinates, displaced by about `bend` pixels in waves `length` long."""
     rows, columns = np.indices(shape, np.float32)
     if bend:
@@ -23,14 +23,14 @@ def plane(shape: Shape, bend: float, length: float, rng: Generator) -> Plane:
     return rows, columns
 
 
-def turned(points: Plane, angle: float, stretch: float = 1.0) -> Plane:
+def turned(points: Coordinates, angle: float, stretch: float = 1.0) -> Coordinates:
     """The plane rotated, so that regions come out `stretch` times as long as they are wide."""
     rows, columns = points
     cos, sin, root = float(np.cos(angle)), float(np.sin(angle)), float(stretch) ** 0.5
     return (cos * rows + sin * columns) * root, (cos * columns - sin * rows) / root
 
 
-def voronoi(points: Plane, size: float, rng: Generator) -> Ints:
+def voronoi(points: Coordinates, size: float, rng: Generator) -> Ints:
     """Voronoi cells of mean area size²."""
     side = np.float32(size * SEEDS_IN_A_SQUARE**0.5)
     rows, columns = ((axis - axis.min()) / side + np.float32(1 + rng.random()) for axis in points)
@@ -42,7 +42,7 @@ def voronoi(points: Plane, size: float, rng: Generator) -> Ints:
     return labels
 
 
-def parcels(points: Plane, size: float, rng: Generator) -> Ints:
+def parcels(points: Coordinates, size: float, rng: Generator) -> Ints:
     """Rectangles of mean area size², in strips of uneven width that are each cut on their own."""
     rows, columns = ((axis - axis.min()) / np.float32(size) for axis in points)
     strip = np.searchsorted(_cuts(float(rows.max()), rng), rows)

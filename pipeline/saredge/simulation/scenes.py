@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from saredge.geometry import Shape
+from saredge.core.geometry import Shape
 from saredge.simulation import regions
 from saredge.simulation.noise import Correlation, fractal_field, smooth_field, speckle
 from saredge_kernels.arrays import Flags, Floats, Ints

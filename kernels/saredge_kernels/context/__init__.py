@@ -1,0 +1,1 @@
+"""The U and L recursions, and the network's input and output."""

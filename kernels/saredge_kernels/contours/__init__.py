@@ -1,0 +1,1 @@
+"""From edge pixels to polylines."""

@@ -1,0 +1,1 @@
+"""Filters, gradients, ridges and the packing of layers."""

@@ -1,0 +1,1 @@
+"""The only users of llvmlite and of Numba's internals."""

@@ -1,0 +1,1 @@
+"""Quadruplet tests and the relaxation of their labels."""

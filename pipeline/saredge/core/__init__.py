@@ -1,0 +1,1 @@
+"""What every part shares: boxes, scenes, sample windows, layers and the detector protocol."""

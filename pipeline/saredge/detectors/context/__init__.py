@@ -1,0 +1,1 @@
+"""Haralick and Lee's context detector, and its sources of evidence."""

@@ -1,0 +1,164 @@
+"""Evidence from a small network that was trained on simulated scenes.
+
+The constants were chosen on simulated scenes too.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+
+from saredge.core.geometry import Box
+from saredge.core.sampling import Samples
+from saredge.core.scene import Tile
+from saredge.detectors.context.network import network
+from saredge.detectors.gradient.evidence import Decision
+from saredge.detectors.gradient.surface import Surface, measure_surfaces
+from saredge.detectors.gradient.thinning import NO_HOLES, Candidates, Response
+from saredge.settings import Settings
+from saredge_kernels.arrays import Bytes, Floats
+from saredge_kernels.context import network_input, network_output
+from saredge_kernels.imaging import filters, ridges
+
+_OWN_SCALE = 2.4
+"""The scale that the network stands for. A larger one is reached by halving the image."""
+_MOST_HALVINGS = 3
+_LINEAR_NOISE = 0.2
+"""Additive noise is scaled to this deviation, that of the logarithm of 25 looks."""
+_WEAKEST, _CREST = network_output.TOP + math.log(0.08), network_output.TOP + math.log(0.3)
+"""Heights: the least of a candidate, and the least that leaves its odds whole."""
+_POWER = 0.5
+_MEAN_SHARE, _BAND_SHARE = 0.7, 0.7
+"""See `saredge_kernels.context.network_output.add_opinion`."""
+_DECISION = Decision(prior=0.02, offset=-0.2, lone_offset=-0.3)
+
+
+def build(settings: Settings, samples: Samples) -> "LearnedEvidence":
+    """The network judges speckle for itself, so only additive noise is measured."""
+    halvings = round(math.log2((settings.scale or _OWN_SCALE) / _OWN_SCALE))
+    if samples.scene.linear:
+        gains = tuple(map(_gain, measure_surfaces(samples, 1, None)))
+    else:
+        gains = (0.0,) * len(samples.scene.bands)
+    return LearnedEvidence(gains, min(max(halvings, 0), _MOST_HALVINGS))
+
+
+def _gain(surface: Surface) -> float:
+    return _LINEAR_NOISE * surface.gain / math.sqrt(surface.variance)
+
+
+@dataclass(frozen=True)
+class LearnedEvidence:
+    """Ridges of the network's edge map, with its odds that each lies on an edge."""
+
+    gains: tuple[float, ...]
+    """For each band, as `saredge_kernels.context.network_input` takes it."""
+    halvings: int
+    decision = _DECISION
+
+    @property
+    def reach(self) -> int:
+        enlarging = (1 << self.halvings) + self._taps.size // 2 if self.halvings else 0
+        own = (network().reach + network_output.ALONG_REACH) << self.halvings
+        return network_input.RIM_REACH + self._cell + own + enlarging + ridges.reach(1)
+
+    @property
+    def bytes_per_pixel(self) -> int:
+        return 54 if len(self.gains) == 1 else 70
+
+    @property
+    def calibration(self) -> Mapping[str, Any]:
+        return {"network": network().digest} | ({"gains": self.gains} if any(self.gains) else {})
+
+    def candidates(self, tile: Tile, window: Box) -> Candidates:
+        area = _aligned(window.grown(self.reach, tile.image), network().grid << self.halvings)
+        holes: list[Bytes] = []
+        inputs = self._inputs(tile, area, window, holes)
+        blocks = network()(next(inputs)) if len(self.gains) == 1 else self._fused(inputs, area)
+        place, missing = window.within(area), holes[-1]
+        found = ridges.find_ridges(*self._response(blocks), 1, astuple(place), missing, _WEAKEST)
+        network_output.read_odds(blocks, found, place.top, place.left, self.halvings, _CREST)
+        return Candidates(window, found, missing)
+
+    def _inputs(self, tile: Tile, area: Box, window: Box, holes: list[Bytes]) -> Iterator[Bytes]:
+        """Each band's contrasts. `holes` keeps the window's pixels that every band so far lacks."""
+        for index, gain in enumerate(self.gains):
+            band = tile.bands[index]
+            own = band[window.within(tile.box).slices]
+            if np.isnan(own.min()) and all(mask.size for mask in holes):
+                missing = filters.mark_nodata(own)
+                holes[:] = [missing & holes[0] if holes else missing]
+            else:
+                holes[:] = [NO_HOLES]
+            image = _prepared(band, tile.box, area, self._cell)
+            for _ in range(self.halvings):
+                image = network_input.halved(image)
+            yield network_input.contrasts(image, gain)
+
+    def _fused(self, inputs: Iterator[Bytes], area: Box) -> Bytes:
+        rows, columns = (side >> (self.halvings + 2) for side in area.shape)
+        opinions = np.zeros((rows, columns, network_output.CHANNELS), np.float32)
+        together = np.zeros((2 * rows, 2 * columns, network_input.CHANNELS + 1), np.float32)
+        for codes in inputs:
+            network_output.add_opinion(opinions, network()(codes), _BAND_SHARE, _POWER)
+            network_input.add_contrasts(together, codes)
+        network_input.mean_contrasts(together, codes)
+        blocks = network()(codes)
+        network_output.add_opinion(opinions, blocks, _MEAN_SHARE, _POWER)
+        network_output.consensus(opinions, _POWER, blocks)
+        return blocks
+
+    def _response(self, blocks: Bytes) -> Response:
+        raw, height, gx, gy = np.empty((4, 4 * blocks.shape[0], 4 * blocks.shape[1]), np.float32)
+        network_output.unpack(blocks, raw, gx, gy)
+        network_output.smooth_along(raw, gx, gy, height)
+        if not self.halvings:
+            return Response(height, gx, gy)
+        factor = 1 << self.halvings
+        height, gx, gy = (plane.repeat(factor, 0).repeat(factor, 1) for plane in (height, gx, gy))
+        return Response(filters.correlate(height, self._taps, self._taps, True), gx, gy)
+
+    @property
+    def _cell(self) -> int:
+        """The side of the network's input cells, in the image's pixels."""
+        return 2 << self.halvings
+
+    @property
+    def _taps(self) -> Floats:
+        """Smooths the steps of an enlarged map."""
+        return filters.gaussian(0.45 * (1 << self.halvings))
+
+
+def _aligned(box: Box, grid: int) -> Box:
+    return Box(
+        box.top - box.top % grid,
+        box.left - box.left % grid,
+        box.bottom + -box.bottom % grid,
+        box.right + -box.right % grid,
+    )
+
+
+def _prepared(band: Floats, box: Box, area: Box, cell: int) -> Floats:
+    """The pixels of `area`, with nodata outside the band's `box` and on its own nodata's rim.
+
+    The rim takes whole cells: a slanted row of part-filled ones is noisier, and looks like a ditch.
+    """
+    held = Box(
+        max(box.top, area.top),
+        max(box.left, area.left),
+        min(box.bottom, area.bottom),
+        min(box.right, area.right),
+    )
+    margins = (
+        (held.top - area.top, area.bottom - held.bottom),
+        (held.left - area.left, area.right - held.right),
+    )
+    pixels = band[held.within(box).slices]
+    image = np.ascontiguousarray(np.pad(pixels, margins, constant_values=np.nan))
+    if np.isnan(pixels.min()):
+        image[
+            network_input.whole_cells(np.pad(network_input.rim(np.isnan(pixels)), margins), cell)
+        ] = np.nan
+    return image

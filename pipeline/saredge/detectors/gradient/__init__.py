@@ -1,0 +1,1 @@
+"""The front end that the methods share: the log image, its noise, its gradients and ridges."""

@@ -1,0 +1,1 @@
+"""Classical operators, for comparison."""

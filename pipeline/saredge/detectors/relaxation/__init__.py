@@ -1,0 +1,1 @@
+"""Alves and Mascarenhas's quadruplet tests with relaxation."""

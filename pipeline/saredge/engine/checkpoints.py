@@ -1,0 +1,66 @@
+"""Where a run keeps its layers, seams and links."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+import numpy as np
+
+from saredge.core.detector import Frame, Layers, Seam, Sweep
+from saredge.core.geometry import Box, Shape, Tiling
+from saredge.engine.chains import Row
+from saredge.engine.work import TileIndex
+from saredge_kernels.arrays import Bytes
+from saredge_kernels.codes import NODATA
+
+
+class Checkpoints(Protocol):
+    """Every call may safely be made twice, and from any thread."""
+
+    def check(self) -> None:
+        """Raise if the run has ended, so that its tasks stop."""
+
+    def save_tile(self, place: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None: ...
+
+    def seams(self, place: TileIndex) -> dict[Sweep, Seam]: ...
+
+    def save_link(self, sweep: Sweep, strip: int, row: Row, repairs: dict[int, Frame]) -> None: ...
+
+    def link(self, sweep: Sweep, strip: int) -> tuple[Row, dict[int, Frame]] | None:
+        """The row and repairs of a strip that the chain has passed."""
+
+
+class MemoryCheckpoints:
+    """Gathers the layers of an image in this process."""
+
+    def __init__(self, tiling: Tiling, names: Iterable[str]) -> None:
+        self.layers = {name: np.empty(tiling.shape, np.uint8) for name in names}
+        self.open = True
+        self._tiling = tiling
+        self._seams: dict[TileIndex, dict[Sweep, Seam]] = {}
+        self._links: dict[tuple[Sweep, int], tuple[Row, dict[int, Frame]]] = {}
+
+    def check(self) -> None:
+        if not self.open:
+            raise InterruptedError
+
+    def save_tile(self, place: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None:
+        paste(self.layers, layers, self._tiling.box(*place), self._tiling.shape)
+        self._seams[place] = seams
+
+    def seams(self, place: TileIndex) -> dict[Sweep, Seam]:
+        return self._seams[place]
+
+    def save_link(self, sweep: Sweep, strip: int, row: Row, repairs: dict[int, Frame]) -> None:
+        self._links[sweep, strip] = row, repairs
+
+    def link(self, sweep: Sweep, strip: int) -> tuple[Row, dict[int, Frame]] | None:
+        return self._links.get((sweep, strip))
+
+
+def paste(whole: dict[str, Bytes], layers: Layers, box: Box, shape: Shape) -> None:
+    """Put a tile's layers, or nodata if it has none, at `box` in layers of the given shape."""
+    for name, target in whole.items():
+        if layers and box.shape == shape:
+            whole[name] = layers[name]
+        else:
+            target[box.slices] = layers[name] if layers else NODATA

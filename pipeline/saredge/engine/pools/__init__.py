@@ -1,0 +1,1 @@
+"""Where graphs run: threads, a Dask cluster or SLURM."""

@@ -1,0 +1,87 @@
+"""Between pixels and the ground: by a grid's transform, else its control points, else its RPCs.
+
+Points are rows of (column, row), counted from the image's corner, or of (x, y).
+"""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from saredge.errors import InputError
+from saredge.geo.grid import IDENTITY, Grid, same_crs
+from saredge_kernels.arrays import Doubles
+
+
+def ground_crs(grid: Grid) -> str | None:
+    """The CRS of the points that `to_ground` gives."""
+    if grid.transform or grid.gcps:
+        return grid.crs
+    return "EPSG:4326" if grid.rpcs else None
+
+
+def to_ground(grid: Grid, points: Doubles) -> Doubles:
+    """An image without georeferencing leaves the points as they are."""
+    columns, rows = points.T
+    if grid.transform or not grid.placed:
+        a, b, c, d, e, f = grid.transform or IDENTITY
+        return np.column_stack([a * columns + b * rows + c, d * columns + e * rows + f])
+    fit, height = _fit(grid)
+    with fit:
+        return np.column_stack(fit.xy(rows, columns, height, offset="ul"))
+
+
+def to_pixels(grid: Grid, points: Doubles) -> Doubles:
+    """The inverse of `to_ground`."""
+    if grid.transform or not grid.placed or not len(points):
+        a, b, c, d, e, f = grid.transform or IDENTITY
+        x, y = (points - (c, f)).T
+        area = a * e - b * d
+        return np.column_stack([(e * x - b * y) / area, (a * y - d * x) / area])
+    fit, height = _fit(grid)
+    with fit:
+        return np.column_stack(fit.rowcol(*points.T, height, op=np.positive)[::-1])
+
+
+def reproject(points: Doubles, source: str | None, target: str | None) -> Doubles:
+    """A missing CRS is taken to be the other."""
+    if not (source and target) or same_crs(source, target):
+        return points
+    return np.column_stack(_transformer(source, target).transform(*points.T))
+
+
+def nearest_turn(longitudes: Doubles, centre: float) -> Doubles:
+    """Longitudes within half a turn of the centre: a scene across the antimeridian stays whole."""
+    turns: Doubles = np.rint((longitudes - centre) / 360)
+    return longitudes - 360 * turns
+
+
+@lru_cache(maxsize=8)
+def is_geographic(crs: str | None) -> bool:
+    from pyproj import CRS
+
+    return bool(crs and CRS(crs).is_geographic)
+
+
+@lru_cache(maxsize=8)
+def _transformer(source: str, target: str) -> Any:
+    from pyproj import Transformer
+
+    return Transformer.from_crs(source, target, always_xy=True)
+
+
+def _fit(grid: Grid) -> tuple[Any, float]:
+    """A rasterio transformer, and the height at which to use it."""
+    from rasterio.control import GroundControlPoint
+    from rasterio.rpc import RPC
+    from rasterio.transform import GCPTransformer, RPCTransformer
+
+    if not grid.gcps:
+        model = RPC(**(grid.rpcs or {}))
+        return RPCTransformer(model, RPC_PIXEL_ERROR_THRESHOLD=1e-3), model.height_off
+    rows, columns, x, y, _ = np.array(grid.gcps, float).T
+    if np.linalg.matrix_rank([rows - rows[0], columns - columns[0]]) < 2:
+        raise InputError(f"the {len(rows)} control points lie on one line: give three that do not")
+    x = nearest_turn(x, x[0]) if is_geographic(grid.crs) else x
+    points = [GroundControlPoint(*point) for point in zip(rows, columns, x, y, strict=True)]
+    return GCPTransformer(points, tps=True), 0.0

@@ -1,0 +1,1 @@
+"""From the user's files and arrays to one scene of aligned bands."""

@@ -1,0 +1,1 @@
+"""The readers of GDAL rasters, Zarr, NetCDF and arrays."""

@@ -1,0 +1,238 @@
+"""The user's inputs as one scene of aligned bands."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress, zip_longest
+from posixpath import basename
+from typing import Any, TypeVar, cast
+
+from saredge.core.scene import Band, SampleCache, Scene
+from saredge.errors import InputError, RunError
+from saredge.geo.grid import Grid, placement_notes
+from saredge.inputs.formats.backscatter import BackscatterChoice
+from saredge.inputs.formats.dispatch import is_path, lasting_name, open_sources
+from saredge.inputs.formats.labelled import is_lazy
+from saredge.inputs.formats.layer_names import auxiliary
+from saredge.inputs.formats.limits import refuse_oversize
+from saredge.inputs.formats.source import Plane, Source, listed
+from saredge.inputs.masks.areas import open_mask, own_areas
+from saredge.inputs.radiometry.complex_parts import pair_parts
+from saredge.inputs.radiometry.decoder import Area, Decoder
+from saredge.inputs.radiometry.fills import BandSurvey, read_samples
+from saredge.inputs.radiometry.statistics import without_speckle
+from saredge.inputs.radiometry.units import Units, decide
+from saredge.settings.inputs import InputSettings
+from saredge.storage.location import Location
+
+T = TypeVar("T")
+
+_MOST_KEPT = 4
+"""So many bands keep their sample windows for the calibration, which saves decoding them again."""
+
+
+@dataclass(frozen=True)
+class Image:
+    """An opened input."""
+
+    scene: Scene
+    grid: Grid
+    inputs: tuple[str, ...]
+    """The paths that would open it again: none if any input is an object in memory."""
+    notes: tuple[str, ...]
+    """How it is read, in lines for the user."""
+    files: tuple[Location, ...]
+    """What holds the pixels, with a VRT's sources and the mask."""
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """Everything that is read."""
+        return tuple(dict.fromkeys([*self.inputs, *map(str, self.files)]))
+
+    @property
+    def lazy(self) -> bool:
+        return any(is_lazy(band.pixels) for band in self.scene.bands)
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        bands = self.scene.bands
+        return {"bands": [b.name for b in bands], "units": [b.radiometry.units for b in bands]}
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        """JSON values that change when the input does: files count by size and time of writing."""
+        files = {str(file): _files_digest(file) for file in self.files}
+        bands, grid = self.scene.bands, self.grid
+        decoders = [replace(cast(Decoder, band.radiometry), areas=()) for band in bands]
+        place = grid.shape, grid.transform, grid.gcps
+        identity = {"files": files, "grid": _digest(place), "values": _digest(decoders)}
+        if not (files and self.inputs):
+            from dask.base import tokenize
+
+            identity["pixels"] = tokenize([band.pixels for band in bands])
+        return identity | self.reading
+
+
+def open_image(inputs: Any, settings: InputSettings | None = None) -> Image:
+    """Open a path, URL, array or xarray object, or a list of them that share a grid."""
+    settings = settings or InputSettings.parse({})
+    items = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    if not items:
+        raise InputError("no input was given")
+    choose = BackscatterChoice(settings.variable)
+    sources = [source for item in items for source in open_sources(item, choose)]
+    planes, aside = _choose_bands(sources, settings.band)
+    grid = _common_grid(sources, planes)
+    refuse_oversize("the input", grid.shape, len(planes))
+    notes = [
+        *_left_out(choose.left_out, "--variable takes any variable"),
+        *_left_out([name for s in sources for name in s.left_out], "no band of the image"),
+        *_left_out(aside, "--band takes any band"),
+    ]
+    if settings.nodata is not None:
+        planes = [replace(plane, fills=(*plane.fills, settings.nodata)) for plane in planes]
+    areas, mask_files = open_mask(settings.mask, grid) if settings.mask else ((), ())
+    files = tuple(dict.fromkeys([*(f for source in sources for f in source.files), *mask_files]))
+    try:
+        bands, findings = _bands(planes, settings.units, areas, bool(settings.band))
+    except RunError as error:
+        if any(file.remote for file in files):
+            raise
+        raise InputError(str(error)) from None
+    named = tuple(map(lasting_name, items)) if all(map(is_path, items)) else ()
+    return Image(Scene(bands), grid, named, (*notes, *findings, *placement_notes(grid)), files)
+
+
+def _left_out(names: Sequence[str], remark: str) -> list[str]:
+    return [f"left out: {listed(names)} ({remark})"] if names else []
+
+
+def _common_grid(sources: Sequence[Source], planes: Sequence[Plane]) -> Grid:
+    """That of the first input with georeferencing. One that gives no plane may lie elsewhere."""
+    taken = {id(plane.pixels) for plane in planes}
+    used = [any(id(plane.pixels) in taken for plane in source.planes) for source in sources]
+    grid = sources[used.index(True)].grid
+    sources = [
+        s for s, use in zip(sources, used, strict=True) if use or not grid.difference(s.grid)
+    ]
+    located = (source for source in sources if source.grid.transform or source.grid.gcps)
+    leader = next(located, sources[0])
+    for source in sources:
+        if difference := leader.grid.difference(source.grid):
+            raise InputError(
+                f"{leader.name} and {source.name} are on different grids ({difference}): "
+                "warp them to one grid to fuse them, or join neighbouring scenes in a VRT"
+            )
+    return leader.grid
+
+
+def _named_planes(sources: Sequence[Source]) -> list[Plane]:
+    """Where there are several inputs, a band's name starts with its input's."""
+    origins = [basename(source.name) for source in sources]
+    if len(sources) == 1:
+        return [replace(plane, origin=origins[0]) for plane in sources[0].planes]
+    names = origins if len(set(origins)) == len(origins) else [source.name for source in sources]
+    return [
+        replace(plane, name=f"{name} {plane.name}" if len(source.planes) > 1 else name, origin=own)
+        for name, own, source in zip(names, origins, sources, strict=True)
+        for plane in source.planes
+    ]
+
+
+def _choose_bands(
+    sources: Sequence[Source], wanted: Sequence[str] | None
+) -> tuple[list[Plane], list[str]]:
+    """The planes to fuse, and the names of those that were set aside unasked."""
+    planes = _named_planes(sources)
+    if wanted:
+        numbers = dict.fromkeys(number for word in wanted for number in _find_band(planes, word))
+        return [planes[number] for number in numbers], []
+    by_file = auxiliary([plane.origin for plane in planes], files=True)
+    shared = set(planes[0].labels).intersection(*(plane.labels for plane in planes))
+    by_band = auxiliary([" ".join(t for t in plane.labels if t not in shared) for plane in planes])
+    results = ["saredge" in source.attrs for source in sources for _ in source.planes]
+    for aside in (list(map(any, zip(by_file, by_band, results, strict=True))), by_band):
+        if not all(aside):
+            return _without(planes, aside), [plane.name for plane in compress(planes, aside)]
+    return planes, []
+
+
+def _without(items: Sequence[T], aside: Sequence[bool]) -> list[T]:
+    return [item for item, out in zip(items, aside, strict=True) if not out]
+
+
+def _find_band(planes: Sequence[Plane], word: str) -> list[int]:
+    """By number, else by whole name, else by part of a name, such as VH or a date."""
+    if word.isdecimal() and 1 <= int(word) <= len(planes):
+        return [int(word) - 1]
+    names = [plane.name.lower() for plane in planes]
+    found = [number for number, name in enumerate(names) if name == word.lower()]
+    if not found and not (word.isdecimal() and len(word) < 4):
+        found = [number for number, name in enumerate(names) if word.lower() in name]
+    if not found:
+        raise InputError(
+            f"there is no band {word!r}: give a number from 1 to {len(planes)} "
+            f"or a name ({listed([plane.name for plane in planes])})"
+        )
+    return found
+
+
+def _bands(
+    planes: Sequence[Plane], given: str | None, mask: tuple[Area, ...], chosen: bool
+) -> tuple[tuple[Band, ...], list[str]]:
+    """The bands, and notes on what was found in their samples. All stay if the user chose them."""
+    kept = [read_samples(plane) for plane in planes[:_MOST_KEPT]]
+    surveys = [
+        BandSurvey.of(plane, kept[n] if n < len(kept) else read_samples(plane), given == "linear")
+        for n, plane in enumerate(planes)
+    ]
+    looks = [survey.looks for survey in surveys]
+    if given != "linear" and (paired := pair_parts(planes, looks)):
+        return _bands(paired, given, mask, chosen)
+    if given != "linear" and not chosen and any(smooth := without_speckle(looks)):
+        names = [plane.name for plane in compress(planes, smooth)]
+        rest, notes = _bands(_without(planes, smooth), given, mask, chosen)
+        return rest, [*_left_out(names, "no speckle; --band takes any band"), *notes]
+    units = decide(planes, looks, given)
+    bands = []
+    for plane, survey, kind, windows in zip_longest(planes, surveys, units, kept):
+        fills = plane.fills + survey.fills
+        plain = Decoder(kind.name, fills, float(plane.scale), float(plane.offset))
+        plain = replace(plain, floor=survey.floor(plain), areas=own_areas(plane))
+        masked, unmasked = replace(plain, areas=plain.areas + mask), plain if mask else None
+        band = Band(
+            plane.name, plane.pixels, masked, plane.chunks, unmasked, windows or SampleCache()
+        )
+        bands.append(replace(band, empty=survey.empty and kind.name != "linear"))
+    return tuple(bands), list(_describe(bands, units, surveys))
+
+
+def _describe(
+    bands: Sequence[Band], units: Sequence[Units], surveys: Sequence[BandSurvey]
+) -> Iterable[str]:
+    if len(bands) > 1:
+        yield f"fused {len(bands)} bands: {listed([band.name for band in bands], 6)}"
+    reasons = {kind.name: kind.reason for kind in reversed(units)}
+    for name, reason in sorted(reasons.items()):
+        yield f"units: {'dB' if name == 'db' else name}, from {reason}"
+    for fill in sorted({fill for survey in surveys for fill in survey.fills}):
+        yield f"fill: {fill:g} is read as nodata, since it recurs far from all other values"
+    if any(band.radiometry.reach and band.radiometry.units != "db" for band in bands):
+        yield "zeros: dark ground where scattered, nodata where they form a border or a solid area"
+
+
+def _files_digest(file: Location) -> str:
+    """Part of the output format. A sum needs no order, and so no list of a store's chunks.
+
+    The statistics that a GIS leaves in a store when it shows it do not count.
+    """
+    entries = file.walk() if file.is_folder() else filter(None, [file.entry()])
+    lines = (f"{e.name} {e.size} {e.version}" for e in entries if not e.name.endswith(".aux.xml"))
+    total = sum(int.from_bytes(hashlib.sha256(os.fsencode(line)).digest()) for line in lines)
+    return f"{total % 2**64:016x}"
+
+
+def _digest(parts: Iterable[Any]) -> str:
+    return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:16]

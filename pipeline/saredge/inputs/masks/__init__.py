@@ -1,0 +1,1 @@
+"""Areas that limit the work: polygons and rasters."""

@@ -1,0 +1,1 @@
+"""From stored values to power: units, fill values and complex parts."""

@@ -1,0 +1,217 @@
+"""A Zarr output in the making: its chunks, and the records that say which of them count."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from saredge.core.detector import SWEEPS, Frame, Layers, Seam, Sweep
+from saredge.core.geometry import Tiling
+from saredge.errors import RunError
+from saredge.geo.grid import Grid
+from saredge.outputs import integrity, records, zarr_group
+from saredge.outputs.integrity import Inventory, fingerprint
+from saredge.outputs.provenance import Record
+from saredge.storage.location import Location
+from saredge.storage.lock import LockToken
+from saredge_kernels.arrays import Floats
+from saredge_kernels.codes import NODATA
+
+CHECKPOINTS = ".saredge"
+"""The folder of records inside an unfinished group. It goes when the group is complete."""
+
+
+class Counts(NamedTuple):
+    """Pixels of a tile."""
+
+    edges: int
+    nodata: int
+
+
+def create(group: Location, grid: Grid, record: Record) -> None:
+    """Start afresh."""
+    (group / CHECKPOINTS).delete()
+    remove_arrays(group, zarr_group.read_record(group))
+    for name in zarr_group.ROOT_FILES[::-1]:
+        (group / name).delete()
+    try:
+        written = zarr_group.create(group, grid, record)
+    except BaseException:
+        if not (group.remote or group.children()):  # without a record, it would pass for a user's
+            group.delete()
+        raise
+    for key in () if group.remote else written:
+        flush(group.path / key)
+    records.write(
+        group / CHECKPOINTS / "started",
+        {key: fingerprint(written[key]) for key in written if "/" in key},
+    )
+
+
+def remove_arrays(group: Location, record: Record | None) -> None:
+    """Delete the arrays that saredge wrote, and nothing that a user put beside them."""
+    for name in set(group.children()) & set(record["arrays"] if record else ()):
+        (group / name).delete()
+
+
+def flush(path: Path) -> None:
+    """Wait until a file is on the disk. A pre-empted machine loses what is only in its cache."""
+    if path.is_file():
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+
+
+def started(group: Location) -> bool:
+    """Whether the group's metadata is whole, so that its tile records can be trusted."""
+    return (group / CHECKPOINTS / "started").entry() is not None
+
+
+def recorded(group: Location) -> list[tuple[int, int]]:
+    """The strip and column of each tile that has had its first pass."""
+    names = (name.partition("_") for name in (group / CHECKPOINTS / "tiles").children())
+    return [(int(s), int(c)) for s, _, c in names if s.isdecimal() and c.isdecimal()]
+
+
+@dataclass(frozen=True)
+class StoredCheckpoints:
+    """The ledger of a run. A tile's record is written after its chunks, and holds their CRCs."""
+
+    group: Location
+    tiling: Tiling
+    names: tuple[str, ...]
+    zarr_format: int
+    claim: LockToken
+
+    def check(self) -> None:
+        self.claim.check()
+
+    def save_tile(self, place: tuple[int, int], layers: Layers, seams: dict[Sweep, Seam]) -> None:
+        shape = zarr_group.chunk_shape(self.tiling)
+        chunks = {
+            zarr_group.chunk_key(self.zarr_format, name, *place): zarr_group.encode_chunk(
+                layers[name], shape
+            )
+            for name in (self.names if layers else ())
+        }
+        header = {
+            "counts": _count(layers, self.tiling.box(*place).size),
+            "chunks": {key: fingerprint(chunk) for key, chunk in chunks.items()},
+        }
+        self.check()
+        for key, chunk in chunks.items():
+            (self.group / key).write_bytes(chunk)
+        frames = (frame for sweep in SWEEPS if seams for frame in seams[sweep])
+        records.write(self._tile(place), header, [side for frame in frames for side in frame])
+
+    def seams(self, place: tuple[int, int]) -> dict[Sweep, Seam]:
+        frames = _frames(self._record(place)[1])
+        seams = map(Seam, frames[::2], frames[1::2])
+        return dict(zip(SWEEPS, seams, strict=False))
+
+    def close_strip(self, strip: int) -> tuple[Counts, Inventory]:
+        """Count a strip's pixels, list its chunks, and make them outlast a power cut."""
+        counts = []
+        chunks: Inventory = {}
+        for place in ((strip, column) for column in range(self.tiling.columns)):
+            header = self._record(place)[0]
+            counts.append(header["counts"])
+            chunks |= header["chunks"]
+        for key in () if self.group.remote else chunks:
+            flush(self.group.path / key)
+        return Counts(*map(sum, zip(*counts, strict=True))), chunks
+
+    def write_inventories(self, chunks: Inventory) -> None:
+        """List every file in the group's inventories, and fail if one was lost during the run."""
+        self.check()
+        metadata = records.read(self.group / CHECKPOINTS / "started")
+        inventory = chunks | (metadata[0] if metadata else {})
+        lost = [k for k in integrity.absent(self.group, inventory) if not k.endswith(".aux.xml")]
+        if lost or not metadata:
+            if not (metadata and chunks.keys() >= set(lost)):
+                self.abandon()
+            raise RunError(
+                f"{self.group / (lost or [CHECKPOINTS])[0]} was damaged or removed during the run: "
+                "run the same command again"
+            )
+        for file in integrity.write_inventories(self.group, inventory):
+            if not file.remote:
+                flush(file.path)
+
+    def intact(self, places: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """The tiles whose record can be read, and whose chunks are those that it describes."""
+        return list(filter(self._is_intact, places))
+
+    def _is_intact(self, place: tuple[int, int]) -> bool:
+        record = records.read(self._tile(place))
+        try:
+            return record is not None and all(
+                fingerprint((self.group / key).read_bytes()) == expected
+                for key, expected in record[0]["chunks"].items()
+            )
+        except FileNotFoundError:
+            return False
+
+    def save_link(
+        self, sweep: Sweep, strip: int, row: dict[int, Floats], repairs: dict[int, Frame]
+    ) -> None:
+        self.check()
+        sides = [side for frame in repairs.values() for side in frame]
+        records.write(self._link(sweep, strip), [list(row), list(repairs)], [*row.values(), *sides])
+
+    def link(self, sweep: Sweep, strip: int) -> tuple[dict[int, Floats], dict[int, Frame]] | None:
+        if (record := records.read(self._link(sweep, strip))) is None:
+            return None
+        (columns, repaired), arrays = record
+        frames = _frames(arrays[len(columns) :])
+        return dict(zip(columns, arrays, strict=False)), dict(zip(repaired, frames, strict=True))
+
+    def forget_links(self) -> None:
+        """Links name the tiles that guessed wrong, so they lapse when a tile guesses anew."""
+        (self.group / CHECKPOINTS / "links").delete()
+
+    def finish(self, counts: Counts) -> None:
+        """Mark the group complete, and drop the records and the drafts of killed writers."""
+        self.check()
+        if not self.group.remote:
+            self._drop_drafts()
+        zarr_group.amend(self.group, {"complete": True, "pixels": counts._asdict()})
+        for name in () if self.group.remote else zarr_group.ROOT_FILES:
+            flush(self.group.path / name)
+        (self.group / CHECKPOINTS).delete()
+
+    def abandon(self) -> None:
+        """Make the next run start afresh."""
+        self.check()
+        (self.group / CHECKPOINTS / "started").delete()
+
+    def _drop_drafts(self) -> None:
+        root = self.group.path
+        for draft in root.glob(".*.partial"):
+            draft.unlink(missing_ok=True)
+        for array in (zarr_group.read_record(self.group) or {}).get("arrays", ()):
+            for draft in (root / array).rglob(".*.partial"):
+                draft.unlink(missing_ok=True)
+
+    def _record(self, place: tuple[int, int]) -> tuple[dict[str, Any], list[Floats]]:
+        if (record := records.read(self._tile(place))) is None:
+            raise RunError(f"{self._tile(place)} was damaged or removed during the run")
+        return record
+
+    def _tile(self, place: tuple[int, int]) -> Location:
+        return self.group / f"{CHECKPOINTS}/tiles/{place[0]}_{place[1]}"
+
+    def _link(self, sweep: Sweep, strip: int) -> Location:
+        return self.group / f"{CHECKPOINTS}/links/{sweep}_{strip}"
+
+
+def _frames(sides: list[Floats]) -> list[Frame]:
+    return list(map(Frame, sides[::3], sides[1::3], sides[2::3]))
+
+
+def _count(layers: Layers, size: int) -> Counts:
+    if not layers:
+        return Counts(0, size)
+    edges = int(np.count_nonzero(layers["edges"] == 1))
+    return Counts(edges, int(np.count_nonzero(layers["edges"] == NODATA)))

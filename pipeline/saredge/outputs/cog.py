@@ -1,0 +1,195 @@
+"""Cloud-optimised GeoTIFFs of packed layers."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from shutil import disk_usage
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from saredge.core.geometry import Box, Shape, Tiling
+from saredge.core.layers import LAYERS, Layer
+from saredge.core.scene import Pixels
+from saredge.errors import RunError
+from saredge.geo.grid import Grid
+from saredge.inputs.formats.windows import first_cause
+from saredge.storage.location import Location
+from saredge_kernels.arrays import Bytes
+from saredge_kernels.codes import NODATA
+
+BLOCK = 512
+_TILE = 2048
+_CACHE_BYTES = 64 << 20
+_TRAILER_BYTES = 4
+"""GDAL repeats so many of a block's bytes after it, in a COG."""
+_DRAFT = {
+    "driver": "GTiff",
+    "dtype": "uint8",
+    "nodata": NODATA,
+    "photometric": "minisblack",
+    "interleave": "pixel",
+    "tiled": True,
+    "blockxsize": BLOCK,
+    "blockysize": BLOCK,
+    "compress": "zstd",
+    "zstd_level": 1,
+    "bigtiff": "yes",
+    "num_threads": "all_cpus",
+}
+_FINAL = {
+    "driver": "COG",
+    "blocksize": BLOCK,
+    "compress": "deflate",
+    "level": 1,
+    "bigtiff": "if_safer",
+    "num_threads": "all_cpus",
+}
+
+
+def write_cog(
+    path: str | os.PathLike[str],
+    layers: Mapping[str, Pixels],
+    grid: Grid,
+    attrs: Mapping[str, Any],
+    kinds: Mapping[str, Layer] = LAYERS,
+) -> None:
+    """Write one band for each layer, all or nothing. `attrs` goes in the tag `saredge`."""
+    import rasterio.shutil
+    from rasterio._err import CPLE_BaseError
+    from rasterio.errors import RasterioError
+
+    from saredge.inputs.formats.gdal_handles import opened
+
+    target = Path(Location.parse(path).gdal_path)
+    with TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as folder:
+        draft, final = f"{folder}/draft.tif", f"{folder}/final.tif"
+        try:
+            with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
+                _write_draft(draft, layers, grid, attrs, kinds)
+                _write_overviews(draft, grid.shape, len(layers))
+                with opened(draft) as source:
+                    rasterio.shutil.copy(source, final, **_FINAL)
+                _check_blocks(final)
+        except (RasterioError, CPLE_BaseError, EOFError) as error:
+            free = disk_usage(folder).free >> 20
+            cause = f"{first_cause(error)} ({free} MiB of disk space left)"
+            raise RunError(f"cannot write {target}: {cause}") from None
+        Path(final).replace(target)
+    Path(f"{target}.aux.xml").unlink(missing_ok=True)  # a GIS's statistics of the file before
+
+
+def cog_attrs(path: str | os.PathLike[str] | Location) -> dict[str, Any] | None:
+    """The record in a COG that saredge wrote, or None for any other file."""
+    from rasterio.errors import RasterioError
+
+    from saredge.inputs.formats.gdal_handles import opened
+
+    try:
+        with opened(Location.parse(path), driver="GTiff") as dataset:
+            record = json.loads(dataset.tags()["saredge"])
+    except (RasterioError, KeyError, ValueError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def cog_damage(file: Location, deep: bool = False) -> str | None:
+    """How a GeoTIFF is damaged, if it is, by its index of blocks. `deep` decodes the blocks too."""
+    from rasterio.errors import RasterioError
+
+    from saredge.inputs.formats.gdal_handles import opened
+
+    length = entry.size if (entry := file.entry()) else 0
+    with opened(file) as dataset:
+        trailer = _TRAILER_BYTES if _has_cog_layout(dataset) else 0
+        for window, start, size in _blocks(dataset):
+            if start + size + trailer > length:
+                return f"it is cut short, at {length} bytes"
+            try:
+                if deep or not size:  # a user's copy may leave out empty blocks
+                    dataset.read(window=window)
+            except RasterioError:
+                return f"the block at row {window.row_off}, column {window.col_off} cannot be read"
+    return None
+
+
+def is_cog(file: Location) -> bool:
+    """Whether a GeoTIFF still has the cloud-optimised layout, which any edit in place ends."""
+    from saredge.inputs.formats.gdal_handles import opened
+
+    with opened(file) as dataset:
+        return _has_cog_layout(dataset)
+
+
+def _has_cog_layout(dataset: Any) -> bool:
+    return bool(dataset.tags(ns="IMAGE_STRUCTURE").get("LAYOUT") == "COG")
+
+
+def _blocks(dataset: Any) -> Iterator[tuple[Any, int, int]]:
+    """Each block's window, and its place and size in the file: 0 where it has none."""
+    from rasterio.enums import Interleaving
+
+    for band in [1] if dataset.interleaving == Interleaving.pixel else dataset.indexes:
+        for (row, column), window in dataset.block_windows(band):
+            items = (f"BLOCK_{item}_{column}_{row}" for item in ("OFFSET", "SIZE"))
+            start, size = (int(dataset.get_tag_item(item, "TIFF", band) or 0) for item in items)
+            yield window, start, size
+
+
+def _write_draft(
+    name: str,
+    layers: Mapping[str, Pixels],
+    grid: Grid,
+    attrs: Mapping[str, Any],
+    kinds: Mapping[str, Layer],
+) -> None:
+    from saredge.inputs.formats.gdal_handles import opened
+
+    with opened(name, "w", count=len(layers), **_DRAFT, **grid.profile()) as draft:
+        draft.descriptions = list(layers)
+        draft.scales = [kinds[layer].scale for layer in layers]
+        draft.offsets = [kinds[layer].offset for layer in layers]
+        draft.units = [kinds[layer].units or "" for layer in layers]
+        draft.update_tags(saredge=json.dumps(attrs))
+        _fill(draft, lambda box: np.stack([pixels[box.slices] for pixels in layers.values()]))
+    _check_blocks(name)
+
+
+def _write_overviews(name: str, shape: Shape, count: int) -> None:
+    """GDAL takes NAME.ovr as the overview of NAME. Its own resamplings break thin lines up."""
+    from saredge.inputs.formats.gdal_handles import opened
+
+    while max(shape) > BLOCK:
+        shape = -(-shape[0] // 2), -(-shape[1] // 2)
+        size = {"count": count, "height": shape[0], "width": shape[1]}
+        with opened(name) as finer, opened(name := f"{name}.ovr", "w", **size, **_DRAFT) as coarser:
+            _fill(coarser, partial(_halved, finer), _TILE // 2)
+        _check_blocks(name)
+
+
+def _fill(dataset: Any, read: Callable[[Box], Bytes], tile: int = _TILE) -> None:
+    for box in Tiling(dataset.shape, tile):
+        dataset.write(read(box), window=((box.top, box.bottom), (box.left, box.right)))
+
+
+def _check_blocks(name: str) -> None:
+    """GDAL reports no error when the disk fills while it closes a file."""
+    from saredge.inputs.formats.gdal_handles import opened
+
+    length = Path(name).stat().st_size
+    with opened(name) as dataset:
+        if not all(size and start + size <= length for _, start, size in _blocks(dataset)):
+            raise EOFError("the file was cut short")
+
+
+def _halved(finer: Any, box: Box) -> Bytes:
+    """The largest value of each 2×2 block, and nodata only where it has no other."""
+    values = finer.read(window=((2 * box.top, 2 * box.bottom), (2 * box.left, 2 * box.right)))
+    values += np.uint8(1)  # nodata wraps round to 0
+    values = np.pad(values, ((0, 0), (0, values.shape[1] % 2), (0, values.shape[2] % 2)))
+    rows = np.maximum(values[:, ::2], values[:, 1::2])
+    halved: Bytes = np.maximum(rows[..., ::2], rows[..., 1::2]) - np.uint8(1)
+    return halved

@@ -1,0 +1,93 @@
+"""The record that says how a result was made: the `saredge` attribute of every output."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from saredge.core.detector import Detector
+from saredge.core.layers import FORMAT
+from saredge.inputs.image import Image
+from saredge.settings import Settings
+from saredge.storage.redaction import redact
+from saredge.version import __version__
+
+Record = dict[str, Any]
+REQUEST = ("settings", "identity", "zarr_format")
+"""The parts of a record in which a rerun must agree."""
+_MOST_DIFFERENCES = 4
+
+
+def request(image: Image, settings: Settings) -> Record:
+    """What is asked for. A stored output adds the input's `identity`, to know it again."""
+    record = {
+        "version": __version__,
+        "format": FORMAT,
+        "settings": settings.decisive(),
+        "shape": image.grid.shape,
+        "inputs": image.inputs,
+        "reading": image.reading,
+    }
+    return dict(_redacted(json.loads(json.dumps(record))))
+
+
+def calibrated(record: Record, detector: Detector) -> Record:
+    return record | {"calibration": json.loads(json.dumps(dict(detector.calibration)))}
+
+
+def change_from_finished(old: Record, new: Record) -> str:
+    """How a request differs from that of a finished result, which an upgrade leaves valid."""
+    old = old | {"settings": Settings.parse({}).decisive() | old["settings"]}
+    if old["version"] != new["version"]:  # it may name bands or decode values in another way
+        lasting = {key: old["identity"].get(key) for key in ("files", "pixels")}
+        old["identity"] = new["identity"] | lasting
+    return difference(old, new, *(part for part in REQUEST if part in old))
+
+
+def difference(old: Record, new: Record, *parts: str) -> str:
+    """How the named parts of two records differ, or nothing if they agree."""
+    found = [text for part in parts for text in _describe(part, old.get(part), new.get(part))]
+    more = len(found) - _MOST_DIFFERENCES
+    return "; ".join(found[:_MOST_DIFFERENCES]) + (f"; and {more} more" if more > 0 else "")
+
+
+def _describe(part: str, old: Any, new: Any) -> list[str]:
+    """Digests tell a user nothing, so an input's changes are given by name."""
+    if part != "identity":
+        return list(_differences("" if part == "settings" else part, old, new))
+    before, after = old["files"], new["files"]
+    changes = [f"{name} is new" for name in after if name not in before]
+    changes += [f"{name} is no longer read" for name in before if name not in after]
+    changes += [f"{n} was rewritten" for n in after if before.get(n, after[n]) != after[n]]
+    changes = changes or [f"not the same {key}" for key in new if old.get(key) != new[key]]
+    return [f"the input changed: {text}" for text in changes[:1]] + changes[1:]
+
+
+def _differences(name: str, old: Any, new: Any) -> Iterator[str]:
+    if json.dumps(old, sort_keys=True) == json.dumps(new, sort_keys=True):
+        return
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        # A setting that one release lacks is no change.
+        for key in {**old, **new} if name else [key for key in new if key in old]:
+            yield from _differences(f"{name} {key}".strip(), old.get(key), new.get(key))
+    elif _nested(old) and _nested(new) and len(old) == len(new):
+        for before, after in zip(old, new, strict=True):
+            yield from _differences(name, before, after)
+    else:
+        yield f"{name} was {_short(old)}, now {_short(new)}"
+
+
+def _nested(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(item, dict | list) for item in value)
+
+
+def _short(value: Any) -> str:
+    text = "not set" if value is None else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 120 else f"{text[:40]}...{text[-77:]}"
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _redacted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_redacted(item) for item in value]
+    return redact(value) if isinstance(value, str) and "://" in value else value

@@ -1,0 +1,129 @@
+"""The Zarr group of an output: its metadata, and the keys of its chunks."""
+
+import json
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from saredge.core.geometry import Shape, Tiling
+from saredge.core.layers import LAYERS
+from saredge.geo.grid import Grid
+from saredge.geo.write import layer_attrs, root_attrs, write_grid
+from saredge.outputs.provenance import Record
+from saredge.outputs.records import CODEC
+from saredge.storage.location import Location
+from saredge_kernels.arrays import Bytes
+from saredge_kernels.codes import NODATA
+
+ROOT_FILES = (".zattrs", "zarr.json", ".zmetadata", ".zgroup")
+"""The group's own metadata. One of the first two holds the record."""
+OWN_ATTRIBUTES = ("saredge", "Conventions", "zarr_conventions", "proj:", "spatial:")
+"""How the names of the group's attributes begin."""
+
+
+def read_record(group: Location) -> Record | None:
+    """The record of a group that saredge wrote."""
+    for name in ROOT_FILES[:2]:
+        with suppress(FileNotFoundError, NotADirectoryError, ValueError, AttributeError):
+            document = json.loads((group / name).read_bytes())
+            record = (document if name == ".zattrs" else document.get("attributes")).get("saredge")
+            if isinstance(record, dict) and "arrays" in record:
+                return record
+    return None
+
+
+def create(group: Location, grid: Grid, record: Record) -> dict[str, bytes]:
+    """Write an unfinished group whose layers read as nodata, the record first. Give its files."""
+    import zarr
+
+    files: dict[str, Any] = {}
+    root = zarr.create_group(files, zarr_format=record["zarr_format"])
+    for name in record["settings"]["layers"]:
+        _create_layer(root, name, grid, Tiling(grid.shape, record["tile"]))
+    write_grid(root, grid)
+    arrays = sorted({key.partition("/")[0] for key in files if "/" in key})
+    root.update_attributes(
+        root_attrs(grid) | {"saredge": record | {"arrays": arrays, "complete": False}}
+    )
+    with _consolidating():
+        zarr.consolidate_metadata(files)
+    for key in sorted(files, key=lambda key: key not in ROOT_FILES[:2]):
+        (group / key).write_bytes(files[key].to_bytes())
+    return {key: content.to_bytes() for key, content in files.items()}
+
+
+def amend(group: Location, changes: Record) -> None:
+    """Change the record, in the consolidated metadata too."""
+    for name, path in (
+        (".zmetadata", ("metadata", ".zattrs")),
+        (".zattrs", ()),
+        ("zarr.json", ("attributes",)),
+    ):
+        with suppress(FileNotFoundError):
+            attributes = document = json.loads((group / name).read_bytes())
+            for key in path:
+                attributes = attributes[key]
+            attributes["saredge"] |= changes
+            (group / name).write_bytes(json.dumps(document, indent=2).encode())
+
+
+def open_layers(group: Location, names: list[str]) -> dict[str, Any]:
+    import zarr
+
+    root = zarr.open_group(group.zarr_store(read_only=True), mode="r")
+    return {name: root[name] for name in names}
+
+
+def chunk_shape(tiling: Tiling) -> Shape:
+    return tiling.box(0, 0).shape
+
+
+def is_as_created(layer: Any, tiling: Tiling) -> bool:
+    """Whether an array has a layer's type, shape and chunks. A copy by xarray may have others."""
+    form = layer.dtype, layer.shape, layer.chunks, layer.shards
+    return form == (np.uint8, tiling.shape, chunk_shape(tiling), None)
+
+
+def chunk_key(zarr_format: int, layer: str, strip: int, column: int) -> str:
+    return f"{layer}/{strip}.{column}" if zarr_format == 2 else f"{layer}/c/{strip}/{column}"
+
+
+def encode_chunk(values: Bytes, shape: Shape) -> bytes:
+    """A tile of one layer as a stored chunk. Zarr stores the last chunks at full size too."""
+    if values.shape != shape:
+        missing = [(0, full - size) for full, size in zip(shape, values.shape, strict=True)]
+        values = np.pad(values, missing, constant_values=NODATA)
+    return bytes(CODEC.encode(np.ascontiguousarray(values)))
+
+
+def _create_layer(root: Any, name: str, grid: Grid, tiling: Tiling) -> None:
+    from zarr.codecs import ZstdCodec
+
+    attributes: dict[str, Any] = LAYERS[name].attrs | layer_attrs(grid)
+    options: dict[str, Any]
+    if root.metadata.zarr_format == 2:
+        attributes["_ARRAY_DIMENSIONS"] = list(grid.dims)
+        options = {"compressors": CODEC}
+    else:
+        attributes["_FillValue"] = NODATA
+        codec = ZstdCodec(level=CODEC.level, checksum=CODEC.checksum)
+        options = {"compressors": codec, "dimension_names": grid.dims}
+    root.create_array(
+        name,
+        shape=grid.shape,
+        chunks=chunk_shape(tiling),
+        dtype="uint8",
+        fill_value=NODATA,
+        attributes=attributes,
+        **options,
+    )
+
+
+@contextmanager
+def _consolidating() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+        yield

@@ -1,5 +1,0 @@
-"""Pictures of edges over the backscatter."""
-
-from saredge.plotting.job import plot
-
-__all__ = ["plot"]

@@ -1,0 +1,1 @@
+"""What a user asks for. Each product is a tile function and a writer."""

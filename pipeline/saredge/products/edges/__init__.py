@@ -1,0 +1,1 @@
+"""Edge maps, in memory, lazy or stored."""

@@ -1,0 +1,189 @@
+"""A detection from files to a stored output, which resumes where an earlier run stopped."""
+
+import errno
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from saredge.engine import resumable
+from saredge.engine.plan import Plan, plan
+from saredge.engine.pools.choice import Pool, open_pool
+from saredge.engine.sources import readable
+from saredge.errors import InputError, RunError
+from saredge.inputs.image import Image, open_image
+from saredge.outputs import checkpoints, provenance
+from saredge.outputs.checkpoints import Counts, StoredCheckpoints
+from saredge.outputs.integrity import brief
+from saredge.outputs.provenance import Record
+from saredge.outputs.targets import Output, ZarrOutput, output_at
+from saredge.products.edges.calibration import calibrate
+from saredge.products.edges.summary import Summary
+from saredge.progress import Progress, silent
+from saredge.settings import Settings
+from saredge.storage.location import Location
+from saredge.storage.lock import LockToken, lock
+
+
+def run_detection(
+    inputs: Any,
+    output: "str | os.PathLike[str] | Location",
+    settings: Settings,
+    pool: Pool | None = None,
+    progress: Progress = silent,
+) -> Summary:
+    """Detect the edges of `inputs` into a .zarr or .tif, on `pool` or where the settings say."""
+    start = time.perf_counter()
+    target = output_at(output)
+    image = open_image(inputs, settings)
+    target.refuse_harm(image.paths)
+    job = _Job(image, target, settings, progress)
+    if (summary := job.skip()) is None:
+        with nullcontext(pool) if pool else open_pool(settings) as opened:
+            summary = job.run(opened)
+    return replace(summary, seconds=time.perf_counter() - start)
+
+
+class _Job:
+    def __init__(self, image: Image, output: Output, settings: Settings, progress: Progress):
+        self.image, self.output, self.settings, self.progress = image, output, settings, progress
+        self.request = provenance.request(image, settings) | {"identity": image.identity}
+        self.request["zarr_format"] = settings.zarr_format if isinstance(output, ZarrOutput) else 2
+        self.summary = Summary(str(output.location), "done", image.grid.shape, image.notes)
+        self.damaged: Record | None = None
+        """The record of a finished output that is to be made again, as it is no longer whole."""
+
+    def skip(self) -> Summary | None:
+        """The summary, if the output is what was asked for and needs no tidying."""
+        self._resumable(self.request)
+        found = self._found()
+        return None if self.output.side_folder.exists() and not self.settings.dry_run else found
+
+    def run(self, pool: Pool) -> Summary:
+        # The edges are counted for the summary, whether or not they are stored.
+        layers = tuple(dict.fromkeys([*self.settings.layers, "edges"]))
+        detector = calibrate(self.image.scene, self.settings.model_copy(update={"layers": layers}))
+        record = provenance.calibrated(self.request, detector)
+
+        def planned() -> tuple[Plan, bool]:
+            earlier = self._resumable(record)
+            former = earlier or (None if self.settings.tile else self.damaged)
+            tile = former["tile"] if former else self.settings.tile
+            return plan(readable(self.image.scene), detector, tile, pool), earlier is not None
+
+        chosen, resumes = planned()
+        if self.settings.dry_run:
+            done = len(checkpoints.recorded(self.output.group)) if resumes else 0
+            return replace(self._described(chosen, done), state="planned")
+        with (
+            _naming_causes(self.output),
+            lock(self.output.side_folder, self.output.location) as claim,
+        ):
+            self.output.recover()
+            return self._found() or self._write(record, *planned(), pool, claim)
+
+    def _write(
+        self, record: Record, chosen: Plan, resumes: bool, pool: Pool, claim: LockToken
+    ) -> Summary:
+        group, tiling = self.output.group, chosen.work.tiling
+        if not resumes:
+            checkpoints.create(group, self.image.grid, record | {"tile": tiling.tile})
+        ledger = StoredCheckpoints(
+            group, tiling, self.settings.layers, record["zarr_format"], claim
+        )
+        done = _intact(ledger, pool)
+        if len(done) < len(tiling):
+            ledger.forget_links()
+        with self.progress(len(tiling), len(done)) as advance:
+            repaired = resumable.run(chosen.work, ledger, pool, done, advance)
+        counts = _close(ledger, pool)
+        self._refuse_mixture(ledger)
+        self.output.publish(ledger, self.image.grid, counts)
+        return replace(
+            self._described(chosen, len(done)),
+            repaired=repaired,
+            edges=counts.edges,
+            nodata=counts.nodata,
+        )
+
+    def _refuse_mixture(self, ledger: StoredCheckpoints) -> None:
+        now = {"identity": replace(self.image).identity}
+        if change := provenance.difference(self.request, now, "identity"):
+            ledger.abandon()
+            raise RunError(f"{change}, during the run: run again when it is no longer written to")
+
+    def _found(self) -> Summary | None:
+        """The summary of a whole output that answers the request. Another result is refused."""
+        if self.settings.overwrite or not (record := self.output.finished()):
+            return None
+        if change := provenance.change_from_finished(record, self.request):
+            raise self._refusal("holds another result", change)
+        if not (found := self.output.examine(record)).damage:
+            return replace(self.summary, state="skipped", **record["pixels"])
+        damage = brief(found.damage)
+        if edits := found.edits or self.output.examine(record, deep=True).edits:
+            raise self._refusal(f"is damaged ({damage}), and holds edits", brief(edits))
+        self.damaged = record
+        notes = (*self.image.notes, f"made again, as it was damaged: {damage}")
+        self.summary = replace(self.summary, notes=notes)
+        return None
+
+    def _resumable(self, wanted: Record) -> Record | None:
+        """The record of an unfinished run of the same request. Any other is refused."""
+        if self.output.finished() and not (self.settings.overwrite or self.damaged):
+            return None
+        record = self.output.unfinished()
+        parts = ("version", *provenance.REQUEST, "calibration")
+        changes = (provenance.difference(record or wanted, wanted, p) for p in parts if p in wanted)
+        change = next(filter(None, changes), "")
+        if change and not self.settings.overwrite:
+            raise self._refusal("is part of another run", change)
+        return None if change else record
+
+    def _refusal(self, what: str, change: str) -> InputError:
+        return InputError(
+            f"{self.output.location} {what} ({change}): "
+            "add --overwrite to replace it, or name another output"
+        )
+
+    def _described(self, chosen: Plan, resumed: int) -> Summary:
+        return replace(
+            self.summary,
+            tuning=chosen.work.detector.calibration.get("tuning"),
+            tile=chosen.work.tiling.tile,
+            tiles=len(chosen.work.tiling),
+            halo=chosen.work.halo,
+            threads=chosen.threads,
+            memory=chosen.memory,
+            available=chosen.available,
+            resumed=resumed,
+        )
+
+
+def _intact(ledger: StoredCheckpoints, pool: Pool) -> set[tuple[int, int]]:
+    strips = groupby(sorted(checkpoints.recorded(ledger.group)), itemgetter(0))
+    return set().union(*pool.map(ledger.intact, (list(places) for _, places in strips)))
+
+
+def _close(ledger: StoredCheckpoints, pool: Pool) -> Counts:
+    """Flush the chunks, write their inventories, and count the pixels."""
+    counts, strips = zip(*pool.map(ledger.close_strip, range(ledger.tiling.strips)), strict=True)
+    ledger.write_inventories({key: entry for strip in strips for key, entry in strip.items()})
+    return Counts(*map(sum, zip(*counts, strict=True)))
+
+
+@contextmanager
+def _naming_causes(output: Output) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise RunError(
+            f"cannot write {output.location}: {error.strerror}. "
+            "Finished tiles are kept: make room and run the same command again"
+        ) from None

@@ -1,0 +1,69 @@
+"""What a detection reports when it ends."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from saredge.core.sizes import size_text
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A run that is `done`, was `skipped` as its output was complete, or was only `planned`."""
+
+    output: str
+    state: Literal["done", "skipped", "planned"]
+    shape: tuple[int, int]
+    notes: tuple[str, ...]
+    """How the input was read: the units and why, and any doubt about its place."""
+    edges: int = 0
+    nodata: int = 0
+    tile: int = 0
+    halo: int = 0
+    tiles: int = 0
+    resumed: int = 0
+    """Tiles that an earlier run had done."""
+    repaired: int = 0
+    threads: int = 0
+    memory: int = 0
+    """Bytes that one thread needs."""
+    available: int = 0
+    seconds: float = 0.0
+    tuning: Mapping[str, Any] | None = None
+
+    def __str__(self) -> str:
+        if self.state == "skipped":
+            unplaced = (note for note in self.notes if note.startswith("unplaced:"))
+            return "\n  ".join([f"{self.output} is already complete: nothing to do", *unplaced])
+        head = f"{self.output}: {self.shape[0]} x {self.shape[1]} pixels"
+        tiles = f"tiles: {self.tiles} of {self.tile} pixels"
+        if self.resumed:
+            tiles += f", {self.resumed} done by an earlier run"
+        lines = self._plan(tiles) if self.state == "planned" else self._result(tiles)
+        return "\n  ".join([head, *self.notes, *self._tuned(), *lines])
+
+    def _tuned(self) -> list[str]:
+        if not (found := self.tuning):
+            return []
+        names = (name for name in ("sensitivity", "scale") if found[name] is not None)
+        flags = " ".join(f"--{name} {found[name]:g}" for name in names)
+        scores = f"score {found['score']:.2f}; {found['default_score']:.2f} by default"
+        return [f"tuned: {flags} ({scores})"]
+
+    def _plan(self, tiles: str) -> list[str]:
+        return [
+            f"{tiles}, with a halo of {self.halo}",
+            f"threads: {self.threads}",
+            f"memory for each thread: {size_text(self.memory)} of {size_text(self.available)}",
+            "dry run: nothing was written",
+        ]
+
+    def _result(self, tiles: str) -> list[str]:
+        pixels = self.shape[0] * self.shape[1]
+        valid = max(pixels - self.nodata, 1)
+        return [
+            f"masked as nodata: {self.nodata} pixels ({self.nodata / pixels:.1%})",
+            f"edges: {self.edges} pixels ({self.edges / valid:.2%} of valid)",
+            f"{tiles}, {self.repaired} repaired",
+            f"time: {self.seconds:.1f} s on {self.threads} thread{'s' * (self.threads != 1)}",
+        ]

@@ -1,0 +1,192 @@
+"""The paper's feedback loop: choose sensitivity and scale by scoring the edges that they give."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from saredge import detectors
+from saredge.core.detector import Detector, Frame, Layers, PathDetector, Seam, Sweep
+from saredge.core.geometry import Box
+from saredge.core.sampling import Samples, search_valid
+from saredge.core.scene import Scene, Tile
+from saredge.products.evaluation import score as belief
+from saredge.products.evaluation.gradients import ReferenceGradients, View
+from saredge.settings import Settings
+from saredge_kernels.imaging.filters import mark_nodata
+
+SENSITIVITIES = tuple(round(2 ** (k / 4), 3) for k in range(-16, 17))
+SCALES = (None, 1.5, 2.2, 3.2, 4.5, 6.5)
+LEAST_GAIN = 0.02
+"""A smaller gain over the defaults is within the score's own error."""
+MOST_FALSE = 2e-4
+"""The share of a featureless scene that may be marked."""
+_MARGIN = 32
+"""Read round each window, so that its rim is no image border. A multiple of the noise blocks."""
+_MOST_WINDOWS = 24
+
+
+class Candidate(NamedTuple):
+    """A candidate."""
+
+    sensitivity: float
+    scale: float | None
+
+
+class Trial(NamedTuple):
+    """How a candidate did on the sample windows."""
+
+    score: float
+    totals: Counter[str]
+
+    @property
+    def marked(self) -> float:
+        """The share of valid pixels that it marks."""
+        return self.totals["edges"] / max(self.totals["valid"], 1)
+
+
+def tune(settings: Settings, scene: Scene) -> Detector:
+    """The method with the best sensitivity and scale. One that is off its default stays."""
+    trials = Trials(settings, scene)
+    start = Candidate(settings.sensitivity, settings.scale)
+    free = SENSITIVITIES if start.sensitivity == 1 else (start.sensitivity,)
+    scales = SCALES if start.scale is None and trials.scale_matters else (start.scale,)
+    if trials.featureless:
+        best = _quiet(trials, free, start)
+    else:
+        best = max((_climb(trials, free, scale) for scale in scales), key=trials.score)
+        best = best if trials.gain(best, start) >= LEAST_GAIN else start
+    record = best._asdict() | {
+        "score": round(trials.score(best), 4),
+        "default_score": round(trials.score(start), 4),
+    }
+    detector = trials.build(best, settings.layers)
+    return (TunedPaths if isinstance(detector, PathDetector) else Tuned)(detector, record)
+
+
+def _climb(trials: "Trials", sensitivities: tuple[float, ...], scale: float | None) -> Candidate:
+    """Walk uphill from the middle of the range, in double steps and then single ones."""
+    choices = [Candidate(sensitivity, scale) for sensitivity in sensitivities]
+    here = len(choices) // 2
+    while not trials.outcome(choices[here]).marked and here + 2 < len(choices):
+        here += 2
+    for stride in (2, -2, 1, -1):
+        while 0 <= here + stride < len(choices):
+            if trials.score(choices[here + stride]) <= trials.score(choices[here]):
+                break
+            here += stride
+    return choices[here]
+
+
+def _quiet(trials: "Trials", sensitivities: tuple[float, ...], start: Candidate) -> Candidate:
+    """For a scene with nothing to find: the nearest setting to the start that leaves it clear."""
+    lower = [
+        Candidate(each, start.scale) for each in sensitivities[::-1] if each <= start.sensitivity
+    ]
+    return next((each for each in lower if trials.outcome(each).marked <= MOST_FALSE), lower[-1])
+
+
+class _Window(NamedTuple):
+    """A sample window with its margin, as an image of its own."""
+
+    tile: Tile
+    inner: Box
+    view: View
+    census: Counter[str]
+
+
+class Trials:
+    """Scores candidates on the scene's sample windows, each once."""
+
+    def __init__(self, settings: Settings, scene: Scene) -> None:
+        self._settings, self._samples = settings, Samples(scene)
+        self._windows = list(_read_windows(scene, ReferenceGradients.measure(self._samples)))
+        self._census = sum((window.census for window in self._windows), Counter[str]())
+        self._outcomes: dict[Candidate, Trial] = {}
+
+    @property
+    def featureless(self) -> bool:
+        return belief.structure(self._census) < 0.5
+
+    @property
+    def scale_matters(self) -> bool:
+        """The paper's cubic facet has a window in place of a scale."""
+        return self._settings.method != "context" or self._settings.window is None
+
+    def build(self, choice: Candidate, layers: tuple[str, ...]) -> Detector:
+        settings = self._settings.model_copy(update=choice._asdict() | {"layers": layers})
+        return detectors.build(settings, self._samples)
+
+    def score(self, choice: Candidate) -> float:
+        return self.outcome(choice).score
+
+    def gain(self, choice: Candidate, start: Candidate) -> float:
+        """The rise in score, or less if it comes of dropping true edges that `start` finds.
+
+        A method may see edges too faint for the score's own count, and losing those costs no score.
+        """
+        new, old = self.outcome(choice), self.outcome(start)
+        seen = old.totals["quality"] / belief.UNIT
+        held = belief.estimate_f(new.totals, seen) - belief.estimate_f(old.totals, seen)
+        return min(new.score - old.score, held)
+
+    def outcome(self, choice: Candidate) -> Trial:
+        if choice not in self._outcomes:
+            self._outcomes[choice] = self._run(self.build(choice, ("edges",)))
+        return self._outcomes[choice]
+
+    def _run(self, detector: Detector) -> Trial:
+        totals = self._census.copy()
+        for window in self._windows:
+            edges = detector.detect(window.tile)["edges"]
+            quality = belief.quality(edges, window.tile.box, window.view)
+            totals["quality"] += belief.fixed(quality[window.inner.slices])
+            totals["edges"] += int(np.count_nonzero(edges[window.inner.slices] == 1))
+        return Trial(belief.estimate_f(totals), totals)
+
+
+def _read_windows(scene: Scene, reference: ReferenceGradients) -> Iterator[_Window]:
+    """The first sample windows that hold valid pixels, until they hold enough."""
+    for core, _ in islice(search_valid(scene), _MOST_WINDOWS):
+        source = scene.tile(core, _MARGIN)
+        box = core.grown(_MARGIN, scene.shape)
+        bands = [np.array(band[box.within(source.box).slices]) for band in source.bands]
+        inner = core.within(box)
+        missing = np.bitwise_and.reduce([mark_nodata(band[inner.slices]) for band in bands])
+        valid = missing.size - int(np.count_nonzero(missing))
+        tile = Tile.whole(*bands)
+        view = reference.view(tile)
+        yield _Window(tile, inner, view, belief.census(view, inner, missing) + Counter(valid=valid))
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A detector whose calibration also records the tuning."""
+
+    detector: Detector
+    tuning: Mapping[str, Any]
+
+    @property
+    def halo(self) -> int:
+        return self.detector.halo
+
+    @property
+    def bytes_per_pixel(self) -> int:
+        return self.detector.bytes_per_pixel
+
+    @property
+    def calibration(self) -> Mapping[str, Any]:
+        return {**self.detector.calibration, "tuning": dict(self.tuning)}
+
+    def detect(self, tile: Tile) -> Layers:
+        return self.detector.detect(tile)
+
+
+class TunedPaths(Tuned):
+    """The same, for a path detector."""
+
+    def trace(self, tile: Tile, given: Mapping[Sweep, Frame]) -> tuple[Layers, dict[Sweep, Seam]]:
+        return cast(PathDetector, self.detector).trace(tile, given)

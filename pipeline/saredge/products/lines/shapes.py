@@ -1,0 +1,87 @@
+"""From chains of pixels to simplified lines on the map."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from struct import Struct
+
+import numpy as np
+from numpy.typing import NDArray
+
+from saredge.core.layers import LAYERS
+from saredge.products.lines.graph import Chains
+from saredge.products.lines.placement import Placement
+from saredge_kernels.arrays import Doubles, Longs
+from saredge_kernels.codes import NODATA
+from saredge_kernels.contours.simplify import vertices
+from saredge_kernels.contours.subpixel import on_edges, orient
+
+FIELDS = ("length", "length_px", "strength")
+LINE = np.dtype([("key", np.int64, 3), ("wkb", object), *((name, float) for name in FIELDS)])
+"""The key is a line's last pixel in raster order, then its first two: an order that no tiling
+changes, and in which each strip's finished lines follow those of the strip before."""
+Lines = NDArray[np.void]
+
+
+def _values(name: str) -> Doubles:
+    """A layer's value for each byte."""
+    codes, layer = np.arange(256), LAYERS[name]
+    return np.where(codes == NODATA, np.nan, codes * layer.scale + layer.offset)
+
+
+_STRENGTH, _OFFSET = _values("strength"), np.nan_to_num(_values("offset"))
+_ANGLE = np.radians(_values("direction"))
+_NORMAL = np.nan_to_num(np.stack([np.cos(_ANGLE), -np.sin(_ANGLE)], axis=1))
+
+
+@dataclass(frozen=True)
+class Shaper:
+    """Turns chains into lines. Tolerance and least length are in pixels."""
+
+    placement: Placement
+    tolerance: float
+    min_length: float
+
+    def __call__(self, chains: Chains) -> Lines:
+        nodes, bounds = chains
+        if not len(nodes):
+            return np.empty(0, LINE)
+        firsts, sizes, pixels = bounds[:-1], np.diff(bounds), nodes["pixel"]
+        points, simple = self._simplified(self._points(chains), bounds)
+        lines = np.empty(len(firsts), LINE)
+        last = np.maximum.reduceat(pixels, firsts)
+        lines["key"] = np.stack([last, pixels[firsts], pixels[firsts + 1]], axis=1)
+        lines["strength"] = np.add.reduceat(_STRENGTH.take(nodes["strength"]), firsts) / sizes
+        lines["length_px"] = _totals(np.hypot(*np.diff(points, axis=0).T), simple)
+        placed = self.placement.place(points)
+        lines["length"] = _totals(self.placement.distances(placed), simple)
+        lines["wkb"] = _well_known_binary(placed, simple)
+        kept = (lines["length_px"] >= self.min_length) & (lines["length_px"] > 0)
+        return lines if kept.all() else lines[kept]
+
+    def _points(self, chains: Chains) -> Doubles:
+        """Sub-pixel (column, row) positions, ordered to have the brighter side on the left."""
+        nodes, bounds = chains
+        pixels, directions, offsets = (nodes[n].copy() for n in ("pixel", "direction", "offset"))
+        width = self.placement.grid.shape[1]
+        points = on_edges(pixels, width, directions, offsets, _NORMAL, _OFFSET)
+        orient(points, bounds, directions, _NORMAL, -1 if self.placement.mirrored else 1)
+        return points
+
+    def _simplified(self, points: Doubles, bounds: Longs) -> tuple[Doubles, Longs]:
+        if not self.tolerance:
+            return points, bounds
+        kept = np.flatnonzero(vertices(points, bounds, self.tolerance))
+        return points.take(kept, axis=0), np.searchsorted(kept, bounds)
+
+
+def _well_known_binary(points: Doubles, bounds: Longs) -> list[bytes]:
+    """Little-endian line strings. GEOS objects were an eighth of the time to make lines."""
+    data, head = points.astype("<f8").tobytes(), Struct("<BII").pack
+    return [head(1, 2, b - a) + data[16 * a : 16 * b] for a, b in pairwise(bounds.tolist())]
+
+
+def _totals(steps: Doubles, bounds: Longs) -> Doubles:
+    """Each line's sum of a quantity that is given for every two successive points."""
+    steps = np.append(steps, 0)
+    steps[bounds[1:] - 1] = 0
+    return np.add.reduceat(steps, bounds[:-1])

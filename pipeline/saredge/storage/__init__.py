@@ -1,0 +1,1 @@
+"""Paths and buckets: reading, writing whole or not at all, and locking."""

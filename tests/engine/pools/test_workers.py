@@ -1,0 +1,97 @@
+"""Schedulers and workers that run as processes of their own."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from distributed import Client
+
+from saredge import InputError, RunError
+from saredge.engine.pools import machine
+from saredge.engine.pools.choice import open_pool
+from saredge.settings.cluster import ClusterSettings
+from tests.batch.jobs import layers, run, scene, states
+from tests.buckets import free_port
+from tests.clusters import Cluster, eventually, listens_on_loopback
+from tests.inputs.files import detect
+
+
+def pool_on(scheduler=None, **settings):
+    return open_pool(ClusterSettings.parse({"scheduler": scheduler, **settings}))
+
+
+def test_a_cluster_gives_the_bits_that_threads_give(cluster, tmp_path, capsys):
+    source = scene(tmp_path / "a.tif")
+    assert detect(source, tmp_path / "there.zarr", "--tile=40", "--scheduler", cluster) == 0
+    assert "on 2 threads" in capsys.readouterr().out
+    assert detect(source, tmp_path / "here.zarr") == 0
+    assert (layers(tmp_path / "there.zarr") == layers(tmp_path / "here.zarr")).all()
+
+
+def test_the_callers_client_is_used_and_left_open(cluster):
+    with Client(cluster) as client:
+        for scheduler in (None, client):
+            with pool_on(scheduler) as pool:
+                assert pool.result(pool.submit(os.getpid)) in client.run(os.getpid).values()
+        with pool_on("Threads") as pool:
+            assert pool.result(pool.submit(os.getpid)) == os.getpid()
+        assert client.submit(abs, -1).result() == 1
+
+
+def test_our_own_cluster_listens_on_loopback_and_stops():
+    with pool_on("processes", workers=1) as pool:
+        worker = pool.result(pool.submit(os.getpid))
+        assert listens_on_loopback(psutil.Process())
+    eventually(lambda: not psutil.pid_exists(worker))
+
+
+def test_workers_of_another_version_get_no_work_and_a_lost_cluster_is_named(tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / "saredge.py").write_text("__version__ = '0.0.1'")
+    with Cluster(tmp_path, workers=1) as cluster, ThreadPoolExecutor() as caller:
+        cluster.ready()
+        with pool_on(cluster.file) as pool:
+            cluster.workers[0].kill()
+            cluster.workers[0].wait()
+            cluster.add_worker(first_on_path=tmp_path / "old")
+            cluster.ready()
+            with pytest.raises(InputError, match=r"has saredge 0\.0\.1"), pool_on(cluster.file):
+                pass
+            waiting = caller.submit(pool.result, pool.submit(os.getpid))
+            latecomer = cluster.add_worker()
+            assert waiting.result() == latecomer.pid
+            cluster.scheduler.kill()
+            with pytest.raises(RunError, match="lost the scheduler"):
+                pool.result(pool.submit(os.getpid))
+
+
+def test_a_batch_stops_when_there_is_no_cluster(tmp_path, capsys):
+    for name in "ab":
+        scene(tmp_path / f"{name}.tif")
+    job = tmp_path / "job.toml"
+    job.write_text('inputs = "*.tif"\n[detect]\noutput = "out/{name}.zarr"')
+    assert run(job, "--wait=0.2", f"--scheduler=tcp://127.0.0.1:{free_port()}") == 1
+    assert "no scheduler answers" in capsys.readouterr().err
+    assert states(job) == {"a": "failed", "b": "pending"}
+    assert run(job, "--wait=0.2", "--scheduler", tmp_path / "absent.json") == 2
+
+
+def test_too_few_workers_end_the_wait(cluster):
+    with pytest.raises(RunError, match="has 2 of 3 workers"), pool_on(cluster, workers=3, wait=1):
+        pass
+
+
+def test_the_limits_of_enclosing_cgroups_count(tmp_path, monkeypatch):
+    (tmp_path / "job" / "step").mkdir(parents=True)
+    files = {
+        "job/cpu.max": "50000 100000",
+        "job/step/cpu.max": "max 100000",
+        "self": "0::/job/step",
+    }
+    held = psutil.Process().memory_info().rss
+    for name, text in (files | {"job/memory.max": str(held + 2**27)}).items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
+    monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "self")
+    assert machine.cores() == 1 and machine.memory() == pytest.approx(2**27, rel=0.2)

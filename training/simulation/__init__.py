@@ -1,0 +1,1 @@
+"""Random scenes of every kind, from which the network learns."""
