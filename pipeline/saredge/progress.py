@@ -12,8 +12,12 @@ Progress = Callable[[int, int], AbstractContextManager[Advance]]
 LOG_INTERVAL = 10.0
 
 
+def uncounted(tiles: int) -> None:
+    """An `Advance` that shows nothing."""
+
+
 def silent(total: int, done: int) -> AbstractContextManager[Advance]:
-    return nullcontext(int)
+    return nullcontext(uncounted)
 
 
 def shown(total: int, done: int) -> AbstractContextManager[Advance]:

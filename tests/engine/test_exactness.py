@@ -54,12 +54,12 @@ def through_files(image, chunks, **chosen):
 def test_threads_give_the_bits_of_one_tile(job, workers, size):
     image, chosen, tile, chunks = job
     expected, chosen = whole(image, **chosen), chosen | {"tile": tile, "workers": workers}
-    with patch.object(tiles, "PATCH", size), patch.object(resumable, "BAND", size):
+    with patch.object(tiles, "PATCH", size), patch.object(resumable, "STRETCH", size):
         assert_same(in_memory(image, **chosen), expected)
         assert_same(through_files(image, chunks, **chosen), expected)
 
 
-@pytest.mark.parametrize("limit", [None, "MOST_PLAIN", "MOST_KEPT"])
+@pytest.mark.parametrize("limit", [None, "MOST_KEPT"])
 @settings(max_examples=4)
 @given(jobs())
 def test_lazy_arrays_give_the_bits_of_one_tile(limit, job):

@@ -18,7 +18,7 @@ import saredge
 from saredge import InputError
 from saredge.core.geometry import Tiling
 from saredge.core.scene import Band
-from saredge.engine import resumable
+from saredge.engine import resumable, work
 from saredge.engine.checkpoints import MemoryCheckpoints
 from saredge.engine.patches import Blocks
 from saredge.engine.pools import machine
@@ -82,10 +82,10 @@ def test_evidence_far_beyond_the_halo_changes_a_pixel():
     def found_in_the_middle(db, tile):
         image = 10 ** (np.outer(db, np.repeat([-0.5, 0.5], 32)) / 10)
         scene = open_image(image, saredge.Settings(units="intensity")).scene
-        ledger = MemoryCheckpoints(tiling := Tiling(scene.shape, tile), ["edges"])
+        kept = MemoryCheckpoints(tiling := Tiling(scene.shape, tile), ["edges"])
         with open_pool(saredge.Settings(workers=2)) as pool:
-            resumable.run(Work(scene, detector, tiling), ledger, pool)
-        return ledger.layers["edges"][450].any()
+            resumable.run(Work(scene, detector, tiling), kept, pool)
+        return kept.layers["edges"][450].any()
 
     weak, clear = 0.0, 6.0
     for _ in range(14):
@@ -113,8 +113,10 @@ def test_patches_hold_every_tile_once(rows, columns, tile, halo, data):
     tiling, share = Tiling((rows, columns), tile), data.draw(st.integers(1, 9))
     blocks = Blocks.of(tiling, halo)
     patches = blocks.patches(lambda left: -(-left // share), data.draw(st.integers(1, 4)))
-    places = [place for patch in patches for box in patch.boxes() for place in patch.places(box)]
-    assert sorted(places) == list(product(range(tiling.strips), range(tiling.columns)))
+    cores = [core for patch in patches for box in patch.boxes() for core in patch.cores(box)]
+    assert sorted(map(tiling.index, cores)) == list(
+        product(range(tiling.strips), range(tiling.columns))
+    )
     assert all(len(sizes) == 1 or min(sizes) >= halo for sizes in blocks.chunks)
 
 
@@ -138,12 +140,12 @@ def test_few_blocks_are_in_memory_at_once(shape, tmp_path, monkeypatch):
 
 
 def test_tiles_of_nodata_are_neither_detected_nor_stored(tmp_path, monkeypatch):
-    image, outcomes, plain = np.full((512, 512), np.nan, np.float32), [], Work.run
+    image, outcomes, plain = np.full((512, 512), np.nan, np.float32), [], work._unless_blank
     image[:128, :128] = patchwork((128, 128))
-    monkeypatch.setattr(Work, "run", lambda *job: outcomes.append(o := plain(*job)) or o)
+    monkeypatch.setattr(work, "_unless_blank", lambda t: outcomes.append(o := plain(t)) or o)
     image[300, 300] = -np.inf
-    summary = run(store(tmp_path / "in.zarr", image), tmp_path / "out.zarr", tile=128)
-    assert sum(bool(outcome.layers) for outcome in outcomes) == 1
+    summary = run(store(tmp_path / "in.zarr", image), tmp_path / "out.zarr", tile=128, **SMALL_HALO)
+    assert sum(outcome is not None for outcome in outcomes) == 1
     assert len(outcomes) == 2  # the tiles whose chunks are absent are not even read
     assert [path.name for path in (tmp_path / "out.zarr/edges").glob("[0-9]*")] == ["0.0"]
     assert summary.nodata == 15 * 128**2 == np.sum(stored(tmp_path / "out.zarr")["edges"] == 255)

@@ -14,9 +14,9 @@ import zarr
 from saredge import InputError
 from saredge.cli import main, plot
 from saredge.cli.signals import interruptible
+from saredge.core import limits
 from saredge.core.geometry import Box
 from saredge.detectors.gradient.noise import measure_independence
-from saredge.inputs.formats import limits
 from tests.inputs.files import UTM, edges, open_image, step_rows, write_tiff
 from tests.inputs.test_masks import write_polygons
 from tests.scenes import flat, step

@@ -61,7 +61,10 @@ def test_an_unfinished_output_reads_as_nodata_and_says_so(source, output, stoppe
 
 
 def test_boundary_rows_are_resumed_too(source, output, expected):
-    with patch.object(resumable, "_repaired", side_effect=InterruptedError), pytest.raises(OSError):
+    with (
+        patch.object(resumable, "_guessed_wrong", side_effect=InterruptedError),
+        pytest.raises(OSError),
+    ):
         run(source, output, run_in=0, **TILES)
     assert status(str(output))[1].count("16 of 16 tiles, last steps to come")
     (output / ".saredge/links/down_2").write_bytes(b"damaged")

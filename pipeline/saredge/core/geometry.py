@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 Shape = tuple[int, int]
+TileIndex = tuple[int, int]
+"""A tile's strip and column."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,12 @@ class Box:
             min(self.right + margin, shape[1]),
         )
 
+    def __and__(self, other: "Box") -> "Box":
+        """The pixels that two boxes share. Its size is 0 if there are none."""
+        top, left = max(self.top, other.top), max(self.left, other.left)
+        bottom, right = min(self.bottom, other.bottom), min(self.right, other.right)
+        return Box(top, left, max(top, bottom), max(left, right))
+
     def within(self, outer: "Box") -> "Box":
         """This box, counted from the corner of `outer`."""
         return Box(
@@ -74,6 +82,9 @@ class Tiling:
         return Box(
             top, left, min(top + self.tile, self.shape[0]), min(left + self.tile, self.shape[1])
         )
+
+    def index(self, core: Box) -> TileIndex:
+        return core.top // self.tile, core.left // self.tile
 
     def __len__(self) -> int:
         return self.strips * self.columns

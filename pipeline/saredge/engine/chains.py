@@ -5,7 +5,7 @@ tile's assumed frame equals what its neighbours computed. The chains check that,
 the tiles for which it fails.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from saredge.core.detector import Frame, Seam, Sweep
-from saredge.engine.work import TileIndex, Work
+from saredge.core.geometry import TileIndex
+from saredge.engine.work import Work
 from saredge.errors import RunError
 from saredge_kernels.arrays import Floats
 
-Key = tuple[str, int]
 Strip = dict[int, Seam]
 """One sweep's seams in one strip, by column. Tiles without a valid pixel are absent."""
 Row = dict[int, Floats]
@@ -44,25 +44,38 @@ def order(sweep: Sweep, strips: int) -> range:
     return range(strips) if sweep == "down" else range(strips)[::-1]
 
 
-def chain(
-    token: str, work: str, sweep: Sweep, seams: Mapping[int, Any], row: Any
-) -> tuple[dict[Key, Any], dict[int, Key]]:
-    """The Dask tasks of a stretch of one chain, and the key of each strip's `Link`.
+def chain_graph(
+    work: Work,
+    strips: Mapping[Sweep, range],
+    seams: Callable[[Sweep, int], Any],
+    first_rows: Mapping[Sweep, Row],
+    keep: Callable[[Sweep, int, Link], Any],
+    name: str,
+) -> dict[Any, Any]:
+    """The Dask tasks of a stretch of both chains.
 
-    `work` is the key of the `Work`. `seams` has a task that gives each `Strip`, in the sweep's
-    order, and `row` is a task that gives the true row before the first.
+    Args:
+        strips: each sweep's strips, in its order.
+        seams: gives the task that yields a sweep's `Strip`.
+        first_rows: the true row before each sweep's first strip. The image's border has none.
+        keep: is called on each `Link`.
+        name: the key whose value lists all that `keep` returned.
     """
-    tasks: dict[Key, Any] = {}
-    links = {}
-    for strip, source in seams.items():
-        surveyed, linked, passed = (
-            (f"saredge-{step}-{sweep}-{token}", strip) for step in ("survey", "chain", "row")
-        )
-        tasks[surveyed] = (partial(survey, sweep, strip), work, source)
-        tasks[linked] = (partial(link, sweep, strip), work, surveyed, row)
-        tasks[passed] = (attrgetter("row"), linked)
-        links[strip], row = linked, passed
-    return tasks, links
+    work_key = f"saredge-work-{name}"
+    tasks: dict[Any, Any] = {work_key: work, name: []}
+    for sweep, stretch in strips.items():
+        row: Any = (partial(dict, first_rows.get(sweep, {})),)
+        for strip in stretch:
+            surveyed, linked, passed, kept = (
+                (f"saredge-{step}-{sweep}-{name}", strip)
+                for step in ("survey", "chain", "row", "keep")
+            )
+            tasks[surveyed] = (partial(survey, sweep, strip), work_key, seams(sweep, strip))
+            tasks[linked] = (partial(link, sweep, strip), work_key, surveyed, row)
+            tasks[passed], row = (attrgetter("row"), linked), passed
+            tasks[kept] = (partial(keep, sweep, strip), linked)
+            tasks[name].append(kept)
+    return tasks
 
 
 def survey(sweep: Sweep, strip: int, work: Work, seams: Strip) -> StripSeams:
@@ -105,12 +118,13 @@ def _settle(work: Work, sweep: Sweep, strip: int, seams: Strip, row: Row | None)
     raise RunError(_UNSTEADY)
 
 
-def _rerun(work: Work, sweep: Sweep, place: TileIndex, frame: Frame) -> Seam:
-    """The frame counts as taken even where the tile has no use for a value.
+def _rerun(work: Work, sweep: Sweep, index: TileIndex, frame: Frame) -> Seam:
+    """Run one sweep of a tile again, from the given frame.
 
-    A neighbour that ran on another kind of processor may have found a candidate that it does not.
+    The frame counts as taken even where the tile has no use for a value: a neighbour that ran on
+    another kind of processor may have found a candidate that this one does not.
     """
-    if not (seams := work.run(place, {sweep: frame}).seams):
+    if not (seams := work.run(index, {sweep: frame}).seams):
         raise RunError(_UNSTEADY)
     return Seam(frame, seams[sweep].computed)
 

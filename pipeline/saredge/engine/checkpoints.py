@@ -6,22 +6,21 @@ from typing import Protocol
 import numpy as np
 
 from saredge.core.detector import Frame, Layers, Seam, Sweep
-from saredge.core.geometry import Box, Shape, Tiling
+from saredge.core.geometry import Box, Shape, TileIndex, Tiling
 from saredge.engine.chains import Row
-from saredge.engine.work import TileIndex
 from saredge_kernels.arrays import Bytes
 from saredge_kernels.codes import NODATA
 
 
 class Checkpoints(Protocol):
-    """Every call may safely be made twice, and from any thread."""
+    """Keeps what a run has done. Every call may safely be made twice, and from any thread."""
 
     def check(self) -> None:
         """Raise if the run has ended, so that its tasks stop."""
 
-    def save_tile(self, place: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None: ...
+    def save_tile(self, index: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None: ...
 
-    def seams(self, place: TileIndex) -> dict[Sweep, Seam]: ...
+    def seams(self, index: TileIndex) -> dict[Sweep, Seam]: ...
 
     def save_link(self, sweep: Sweep, strip: int, row: Row, repairs: dict[int, Frame]) -> None: ...
 
@@ -43,12 +42,12 @@ class MemoryCheckpoints:
         if not self.open:
             raise InterruptedError
 
-    def save_tile(self, place: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None:
-        paste(self.layers, layers, self._tiling.box(*place), self._tiling.shape)
-        self._seams[place] = seams
+    def save_tile(self, index: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None:
+        paste(self.layers, layers, self._tiling.box(*index), self._tiling.shape)
+        self._seams[index] = seams
 
-    def seams(self, place: TileIndex) -> dict[Sweep, Seam]:
-        return self._seams[place]
+    def seams(self, index: TileIndex) -> dict[Sweep, Seam]:
+        return self._seams[index]
 
     def save_link(self, sweep: Sweep, strip: int, row: Row, repairs: dict[int, Frame]) -> None:
         self._links[sweep, strip] = row, repairs

@@ -7,7 +7,6 @@ from math import isqrt
 from operator import attrgetter
 
 from saredge.core.geometry import Box, Tiling
-from saredge.engine.work import TileIndex
 
 
 @dataclass(frozen=True)
@@ -55,11 +54,11 @@ class Blocks:
         boxes = [self.box(*index) for index in product(*map(range, self.shape))]
         return sorted(boxes, key=attrgetter("left")) if self.shape[1] > self.shape[0] else boxes
 
-    def places(self, box: Box) -> list[TileIndex]:
-        """The tiles of a block, or of several."""
+    def cores(self, box: Box) -> list[Box]:
+        """The tiles of a block, or of several, in reading order."""
         tile = self.tiling.tile
         spans = (range(part.start // tile, -(-part.stop // tile)) for part in box.slices)
-        return [(strip, column) for strip, column in product(*spans)]
+        return [self.tiling.box(strip, column) for strip, column in product(*spans)]
 
     def with_margin(self, halo: int) -> "Blocks":
         """These blocks and a ring of thin ones, which supply their halos."""

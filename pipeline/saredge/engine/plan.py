@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod, sqrt
 
+import numpy as np
+
 from saredge.core.detector import Detector
 from saredge.core.geometry import Tiling
+from saredge.core.limits import MOST_TILES
 from saredge.core.scene import Scene
 from saredge.core.sizes import size_text
 from saredge.engine.pools.threads import Pool
-from saredge.engine.sources import MOST_SHARED, direct, in_memory, shared_bands
+from saredge.engine.sources import MOST_SHARED, DaskPixels, Sources
 from saredge.engine.tiles import held_blocks
 from saredge.engine.work import Work
 from saredge.errors import InputError
-from saredge.inputs.formats.limits import MOST_TILES
-from saredge.inputs.formats.windows import FilePixels
 
 STEP = 256
 """Chosen tiles are multiples of this, as the chunks of most files are."""
@@ -25,6 +26,7 @@ SMALLEST_SHARE = 512
 """Below this, the halo costs more than another thread gains."""
 READING = 64 << 20
 """For each thread that reads files: GDAL's cache, chunks being decoded, and the heap's gaps."""
+_NOT_FILES = np.ndarray, DaskPixels
 
 
 @dataclass(frozen=True)
@@ -42,22 +44,24 @@ class Plan:
     def memory(self) -> int:
         """Bytes that one thread needs."""
         scene, side = self.work.scene, self.work.tiling.tile + 2 * self.work.halo
-        stored = sum(scene.bands[index].pixels.dtype.itemsize for index in shared_bands(scene))
-        blocks = 1 if direct(scene) else min(held_blocks(self.sharing), len(self.work.tiling))
+        exchanged = Sources(scene.bands).exchanged
+        held = [band for n, band in enumerate(scene.bands) if n < MOST_SHARED or n in exchanged]
+        stored = sum(band.pixels.dtype.itemsize for band in held)
+        blocks = min(held_blocks(self.sharing), len(self.work.tiling)) if exchanged else 1
         pixels = min(side, scene.shape[0]) * min(side, scene.shape[1])
         return pixels * (self.work.detector.bytes_per_pixel + blocks * stored) + self._reading
 
     @property
     def _reading(self) -> int:
-        """Decoding a chunk takes twice its size. A process decodes huge ones in turn."""
-        bands = (band for band in self.work.scene.bands if isinstance(band.pixels, FilePixels))
+        """Bytes for decoding: twice a chunk's size. A process decodes huge ones in turn."""
+        bands = (band for band in self.work.scene.bands if not isinstance(band.pixels, _NOT_FILES))
         sizes = [prod(band.chunks) * band.pixels.dtype.itemsize for band in bands]
         return max(READING, 2 * max(sizes) // self.sharing) if sizes else 0
 
 
 def plan(scene: Scene, detector: Detector, tile: int | None, pool: Pool) -> Plan:
     """The plan for the given tile size, or for the largest that fits and keeps the pool busy."""
-    threads = max(pool.threads, 1)
+    scene, threads = Sources.of(scene).scene, max(pool.threads, 1)
     sharing = 1 if pool.remote else threads
     for size in [tile] if tile else _sizes(scene, threads):
         tiling = Tiling(scene.shape, min(size, max(scene.shape)))
@@ -83,8 +87,9 @@ def _refuse_too_many(tiling: Tiling) -> None:
 
 def _sizes(scene: Scene, threads: int) -> Iterator[int]:
     """Tile sizes, the best first. Each cuts the longer side into nearly equal parts."""
-    crowding = sqrt(max(1, len(shared_bands(scene)) / MOST_SHARED))
-    largest = LARGE_TILE if in_memory(scene) else TILE / crowding
+    crowding = sqrt(max(1, len(Sources(scene.bands).exchanged) / MOST_SHARED))
+    in_memory = all(isinstance(band.pixels, np.ndarray) for band in scene.bands)
+    largest = LARGE_TILE if in_memory else TILE / crowding
     for limit in range(max(1, int(largest // STEP)) * STEP, 0, -STEP):
         parts = -(-max(scene.shape) // limit)
         size = -(-max(scene.shape) // (parts * STEP)) * STEP

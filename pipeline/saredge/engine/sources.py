@@ -1,17 +1,104 @@
-"""How each band's pixels reach the tiles."""
+"""What tiles read, and which of it passes through `map_overlap`."""
 
-import sys
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+import dask.array as da
 import numpy as np
+from dask.base import is_dask_collection
+from dask.local import get_sync
 
-from saredge.core.geometry import Tiling
-from saredge.core.scene import Scene
-from saredge.inputs.formats.spool import LONGEST_SIDE
+from saredge.core.geometry import Box, Shape
+from saredge.core.scene import Band, Pixels, Raw, Scene
 
 MOST_SHARED = 2
 """Stored bands whose halos Dask exchanges. Tiles read the others themselves, one at a time."""
+Key = int | str
+"""A band's index, or a layer's name."""
+
+
+@dataclass(frozen=True)
+class Sources:
+    """An image's bands, and layers of bytes on the same grid. Either may be absent."""
+
+    bands: tuple[Band, ...] = ()
+    layers: Mapping[str, Pixels] = field(default_factory=dict)
+    without_halo: Collection[str] = ()
+    """Layers of which a tile reads only its core."""
+
+    @classmethod
+    def of(
+        cls,
+        scene: Scene | None,
+        layers: Mapping[str, Pixels] | None = None,
+        without_halo: Collection[str] = (),
+    ) -> "Sources":
+        """The sources, with Dask arrays wrapped so that a task can read a window of one."""
+        sources = cls(scene.bands if scene else (), layers or {}, without_halo)
+        lazy = {key: p for key, p in sources.pixels.items() if is_dask_collection(p)}
+        return sources.replacing({key: DaskPixels(array) for key, array in lazy.items()})
+
+    @property
+    def scene(self) -> Scene:
+        return Scene(self.bands)
+
+    @property
+    def pixels(self) -> dict[Key, Pixels]:
+        bands: dict[Any, Pixels] = {index: band.pixels for index, band in enumerate(self.bands)}
+        return bands | dict(self.layers)
+
+    @property
+    def lazy(self) -> bool:
+        """Whether any source is a Dask array."""
+        return any(isinstance(pixels, DaskPixels) for pixels in self.pixels.values())
+
+    @property
+    def exchanged(self) -> list[Key]:
+        """The sources whose halos `map_overlap` exchanges. Tiles read the rest for themselves.
+
+        Every Dask array is among them, or it might be computed many times. An array in memory is
+        not, since a halo is a mere view. Nor are stripes, which are decoded for the whole width.
+        """
+        pixels = self.pixels
+        lazy = [key for key in pixels if isinstance(pixels[key], DaskPixels)]
+        if not lazy and any(getattr(each, "striped", False) for each in pixels.values()):
+            return []
+        keys: list[Key] = [*range(len(self.bands))[:MOST_SHARED], *self.layers]
+        stored = (key for key in keys if not isinstance(pixels[key], np.ndarray))
+        return list(dict.fromkeys([*(k for k in stored if k not in self.without_halo), *lazy]))
+
+    def reader(self, key: Key) -> Callable[[Box], Raw]:
+        """A function that reads one source's stored values, and holds no other source."""
+        return self.bands[key].read if isinstance(key, int) else partial(_read, self.layers[key])
+
+    def vacant(self, box: Box) -> bool:
+        """Whether it is known, without reading, that `box` holds nothing but nodata."""
+        return not self.layers and all(band.vacant(box) for band in self.bands)
+
+    def replacing(self, pixels: Mapping[Key, Pixels]) -> "Sources":
+        """The same sources, some of them with other pixels."""
+        bands = (
+            replace(band, pixels=pixels[index]) if index in pixels else band
+            for index, band in enumerate(self.bands)
+        )
+        layers = {name: pixels.get(name, layer) for name, layer in self.layers.items()}
+        return replace(self, bands=tuple(bands), layers=layers)
+
+    def holding(self, box: Box, shape: Shape, raws: Mapping[Key, Raw]) -> "Sources":
+        """The same sources inside `box`, where some are already read."""
+        return self.replacing({key: _BlockPixels(raw, box, shape) for key, raw in raws.items()})
+
+    def chunked(self, side: int) -> "Sources":
+        """The same with NumPy arrays cut into chunks, so that no task carries a whole one."""
+        whole = {key: p for key, p in self.pixels.items() if isinstance(p, np.ndarray)}
+        cut = {key: da.from_array(array, side, name=False) for key, array in whole.items()}
+        return self.replacing({key: DaskPixels(array) for key, array in cut.items()})
+
+
+def _read(layer: Pixels, box: Box) -> Raw:
+    return np.asarray(layer[box.slices])
 
 
 @dataclass(frozen=True)
@@ -30,11 +117,10 @@ class DaskPixels:
         return dtype
 
     def __getitem__(self, window: tuple[slice, slice]) -> Any:
-        from dask.local import get_sync
+        import distributed  # slow to import, and only Dask inputs need it
 
         part = self.array[window]
-        distributed = sys.modules.get("distributed")
-        if distributed is None or not distributed.futures_of(part):
+        if not distributed.futures_of(part):
             return part.compute(scheduler=get_sync)
         try:
             distributed.get_worker()
@@ -44,51 +130,21 @@ class DaskPixels:
             return client.compute(part).result()
 
 
-def readable(scene: Scene) -> Scene:
-    """The scene, with its Dask arrays wrapped so that a repair can read them."""
-    return Scene(
-        tuple(
-            replace(band, pixels=DaskPixels(band.pixels)) if hasattr(band.pixels, "dask") else band
-            for band in scene.bands
-        )
-    )
+@dataclass(frozen=True)
+class _BlockPixels:
+    """An image's pixels, of which only those in `box` are at hand."""
 
+    raw: Raw
+    box: Box
+    shape: Shape
 
-def in_memory(scene: Scene) -> bool:
-    """Whether a tile and its halo are mere views, so that there is nothing to exchange."""
-    return all(isinstance(band.pixels, np.ndarray) for band in scene.bands)
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.raw.dtype
 
-
-def stored(scene: Scene) -> bool:
-    """Whether any process can read the pixels from their files."""
-    return not any(isinstance(band.pixels, np.ndarray | DaskPixels) for band in scene.bands)
-
-
-def direct(scene: Scene) -> bool:
-    """Whether a tile's halo costs no more to read than its core, so that tiles read their own.
-
-    Stripes are decoded once for the whole width. Only a few strips are kept, so such tiles must
-    run in reading order.
-    """
-    striped = any(band.chunks[1] > LONGEST_SIDE for band in scene.bands)
-    return in_memory(scene) or (striped and stored(scene))
-
-
-def shared_bands(scene: Scene) -> list[int]:
-    """The bands that pass through `map_overlap`. Every Dask array does, or it might run often."""
-    return [
-        index
-        for index, band in enumerate(scene.bands)
-        if index < MOST_SHARED or isinstance(band.pixels, DaskPixels)
-    ]
-
-
-def chunked(scene: Scene, tiling: Tiling) -> Scene:
-    """The scene with its NumPy arrays cut into tiles, so that no task carries a whole one."""
-    import dask.array as da
-
-    def cut(pixels: Any) -> Any:
-        whole = isinstance(pixels, np.ndarray)
-        return DaskPixels(da.from_array(pixels, tiling.tile, name=False)) if whole else pixels
-
-    return Scene(tuple(replace(band, pixels=cut(band.pixels)) for band in scene.bands))
+    def __getitem__(self, window: tuple[slice, slice]) -> Raw:
+        rows, columns = window
+        wanted = Box(rows.start, columns.start, rows.stop, columns.stop)
+        if wanted & self.box != wanted:
+            raise IndexError(f"a tile read {wanted}, beyond the {self.box} that its halo gives it")
+        return self.raw[wanted.within(self.box).slices]

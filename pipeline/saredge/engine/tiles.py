@@ -1,124 +1,134 @@
-"""The first pass: every tile once, from a guess, a patch of tiles at a time.
+"""`map_tiles`: a function on every tile of an image, a patch of tiles at a time.
 
 Neither the size of a graph nor the pixels in flight grow with the mosaic.
 """
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import chain
+from typing import Any, TypeVar
 
-from saredge.core.geometry import Box
-from saredge.engine.checkpoints import Checkpoints
+from dask.local import get_sync
+
+from saredge.core.geometry import Box, Tiling
+from saredge.engine.overlap import Results, TileJob, patch_graph
 from saredge.engine.patches import Blocks
 from saredge.engine.pools.threads import Pool
-from saredge.engine.sources import direct, stored
-from saredge.engine.work import TileIndex, Work
-from saredge.progress import Advance
+from saredge.engine.sources import Sources
+from saredge.progress import Advance, uncounted
+
+Result = TypeVar("Result")
 
 PATCH = 32
 """Blocks in one graph, for each thread."""
+ORDERED_PATCH = 8
+"""Blocks in one graph when results must wait their turn."""
 TALLEST = 4
 """Blocks in a patch's cross-section, which waits in memory."""
 
 
-@dataclass(frozen=True)
-class Patch:
-    """Some blocks, and those of their tiles that are still to be done."""
+def map_tiles(
+    function: Callable[[Sources, Box], Result],
+    sources: Sources,
+    tiling: Tiling,
+    halo: int,
+    pool: Pool,
+    *,
+    wanted: Callable[[Box], bool] | None = None,
+    in_order: bool = False,
+    advance: Advance = uncounted,
+) -> Iterator[tuple[Box, Result]]:
+    """Each tile's core, with `function(sources, core)`.
 
-    blocks: Blocks
-    left: frozenset[TileIndex]
-
-    def boxes(self) -> list[Box]:
-        blocks = self.blocks
-        return [box for box in blocks.boxes() if not self.left.isdisjoint(blocks.places(box))]
-
-    def occupied(self, work: Work, ledger: Checkpoints) -> "Patch":
-        """Save the tiles that are known to be nodata without being read, and give the rest."""
-        vacant = {place for place in self.left if work.vacant(place)}
-        for place in vacant:
-            ledger.save_tile(place, {}, {})
-        return Patch(self.blocks, self.left - vacant)
-
-    def run(self, ledger: Checkpoints, advance: Advance, work: Work, box: Box) -> None:
-        for place in self.blocks.places(box):
-            if place in self.left:
-                ledger.save_tile(place, *work.run(place))
-                advance(1)
+    Args:
+        function: runs on the pool, and may read the sources up to `halo` pixels beyond the core.
+        wanted: picks the tiles to run by their cores. By default all run.
+        in_order: give the tiles in reading order. That decodes more of a chunked file twice.
+        advance: is told how many more tiles are done.
+    """
+    sources = sources.chunked(tiling.tile) if pool.remote else sources
+    counted = function if pool.remote else partial(_counted, function, advance)
+    job, blocks = TileJob(counted, sources, halo), Blocks.of(tiling, halo)
+    # On a cluster, the dozen tasks of each block would saturate the scheduler, so each worker
+    # runs whole graphs by itself, unless a Dask array's chunks may lie on other workers.
+    shared = sources.lazy or bool(sources.exchanged and not pool.remote and not in_order)
+    patches = _with_tiles(_patches(blocks, sources, pool, shared, in_order), wanted)
+    done = (
+        map(partial(_run_shared, job, pool), patches)
+        if shared
+        else pool.map(partial(_run_alone, job), patches)
+    )
+    results = _flattened(done, advance if pool.remote else uncounted)
+    return _in_order(results, filter(wanted, tiling)) if in_order else results
 
 
 def held_blocks(threads: int) -> int:
-    """Blocks of a band in memory for each thread that shares a patch.
+    """How many blocks of a band are in memory, for each thread that shares a patch.
 
     Two cross-sections wait for their neighbours. Each thread reads one ahead and pads another.
     """
     return -(-2 * max(TALLEST, threads) // threads) + 3
 
 
-def first_pass(
-    work: Work, ledger: Checkpoints, pool: Pool, done: Collection[TileIndex], advance: Advance
-) -> None:
-    """Run and save the tiles that are not `done`, and tell `advance` how many."""
-    blocks = Blocks.of(work.tiling, work.halo)
-    if pool.remote and stored(work.scene):
-        patches = _unfinished(_shares(work, blocks, pool), done)
-        for count in pool.map(partial(_run_alone, work, ledger), patches):
-            advance(count)
-    elif direct(work.scene):
-        boxes = blocks.patches(lambda _: 1, 1)
-        for count in pool.map(partial(_run_alone, work, ledger), _unfinished(boxes, done)):
-            advance(count)
-    else:
-        threads = pool.threads
-        shared = blocks.patches(lambda _: PATCH * threads, max(TALLEST, threads))
-        for patch in _unfinished(shared, done):
-            _run_together(work, ledger, pool, patch, advance)
-
-
-def _unfinished(patches: Iterable[Blocks], done: Collection[TileIndex]) -> Iterator[Patch]:
-    for blocks in patches:
-        if left := frozenset(p for p in blocks.places(blocks.extent) if p not in done):
-            yield Patch(blocks, left)
-
-
-def _shares(work: Work, blocks: Blocks, pool: Pool) -> Iterator[Blocks]:
-    """Patches for one worker each. They shrink towards the end, so that all finish together."""
-    if direct(work.scene):  # each worker that touches a stripe decodes all of it
-        rows, columns = blocks.shape
-        return blocks.patches(lambda _: min(columns, -(-rows * columns // pool.threads)), 1)
+def _patches(
+    blocks: Blocks, sources: Sources, pool: Pool, shared: bool, in_order: bool
+) -> Iterator[Blocks]:
+    """The one policy for the size and shape of patches."""
+    (rows, columns), threads = blocks.shape, pool.threads
+    if shared:
+        tallest = 1 if in_order else max(TALLEST, threads)
+        return blocks.patches(lambda _: (ORDERED_PATCH if in_order else PATCH) * threads, tallest)
+    if not sources.exchanged:
+        # Few stripes stay decoded, so they need reading order, and each process decodes its own.
+        size = min(columns, -(-rows * columns // threads)) if pool.remote else 1
+        return blocks.patches(lambda _: size, 1)
+    if in_order:
+        return blocks.patches(lambda _: min(columns, ORDERED_PATCH), 1)
+    # These shrink towards the end, so that all workers finish together.
     return blocks.patches(lambda left: min(PATCH, -(-left // (2 * pool.threads))), TALLEST)
 
 
-def _run_alone(work: Work, ledger: Checkpoints, whole: Patch) -> int:
-    """One task runs a patch's graph, and counts its tiles.
-
-    On a cluster, the dozen tasks of each block would saturate the scheduler.
-    """
-    patch = whole.occupied(work, ledger)
-    run, boxes = partial(patch.run, ledger, int), patch.boxes()
-    if direct(work.scene) or len(boxes) <= 1:
-        for box in boxes:
-            run(work, box)
-    else:
-        from dask.local import get_sync
-
-        from saredge.engine.overlap import over_patch
-
-        over_patch(run, work, boxes, patch.blocks, lead=1).compute(scheduler=get_sync)
-    return len(whole.left)
+def _with_tiles(
+    patches: Iterable[Blocks], wanted: Callable[[Box], bool] | None
+) -> Iterator[tuple[Blocks, frozenset[Box]]]:
+    """The patches that hold a wanted tile, each with the cores of those tiles."""
+    for patch in patches:
+        if cores := frozenset(filter(wanted, patch.cores(patch.extent))):
+            yield patch, cores
 
 
-def _run_together(
-    work: Work, ledger: Checkpoints, pool: Pool, whole: Patch, advance: Advance
-) -> None:
-    """The pool's threads share a patch's graph."""
-    patch = whole.occupied(work, ledger)
-    advance(len(whole.left - patch.left))
-    run, boxes = partial(patch.run, ledger, int if pool.remote else advance), patch.boxes()
-    if len(boxes) > 1:
-        from saredge.engine.overlap import over_patch
+def _run_shared(job: TileJob, pool: Pool, task: tuple[Blocks, frozenset[Box]]) -> list[Results]:
+    """All the pool's threads work on one patch's graph."""
+    patch, cores = task
+    return list(pool.compute(patch_graph(replace(job, cores=cores), patch, pool.threads + 1))[0])
 
-        pool.compute(over_patch(run, work, boxes, patch.blocks, lead=pool.threads + 1))
-    else:
-        list(pool.map(partial(run, work), boxes))
-    if pool.remote:
-        advance(len(patch.left))
+
+def _run_alone(job: TileJob, task: tuple[Blocks, frozenset[Box]]) -> list[Results]:
+    """One thread builds and runs a patch's graph."""
+    patch, cores = task
+    return list(patch_graph(replace(job, cores=cores), patch, 1).compute(scheduler=get_sync))
+
+
+def _counted(
+    function: Callable[[Sources, Box], Result], advance: Advance, sources: Sources, core: Box
+) -> Result:
+    result = function(sources, core)
+    advance(1)
+    return result
+
+
+def _flattened(patches: Iterable[list[Results]], advance: Advance) -> Iterator[tuple[Box, Any]]:
+    for blocks in patches:
+        advance(sum(map(len, blocks)))
+        yield from chain.from_iterable(blocks)
+
+
+def _in_order(
+    results: Iterator[tuple[Box, Result]], cores: Iterable[Box]
+) -> Iterator[tuple[Box, Result]]:
+    early: dict[Box, Result] = {}
+    for core in cores:
+        while core not in early:
+            early.update([next(results)])
+        yield core, early.pop(core)

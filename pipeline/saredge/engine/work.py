@@ -1,18 +1,19 @@
-"""The one tile function that every route runs."""
+"""A detector on one tile: the tile function of every detection."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from saredge.core.detector import Detector, Frame, Layers, PathDetector, Seam, Sweep
-from saredge.core.geometry import Box, Shape, Tiling
-from saredge.core.scene import Raw, Scene, Tile
+from saredge.core.geometry import Box, TileIndex, Tiling
+from saredge.core.scene import Scene, Tile
+from saredge.engine.sources import Sources
 from saredge_kernels.arrays import Floats
 
-TileIndex = tuple[int, int]
-"""A tile's strip and column."""
+Result = TypeVar("Result")
 Given = Mapping[Sweep, Frame]
 
 
@@ -23,6 +24,10 @@ class TileResult(NamedTuple):
     seams: dict[Sweep, Seam]
 
 
+def _go_on() -> None:
+    """The `check` of a run that nothing stops."""
+
+
 @dataclass(frozen=True)
 class Work:
     """A scene, its calibrated detector and its tiles."""
@@ -30,6 +35,8 @@ class Work:
     scene: Scene
     detector: Detector
     tiling: Tiling
+    check: Callable[[], None] = _go_on
+    """Raises once the run has ended, so that even a long repair stops."""
 
     @property
     def halo(self) -> int:
@@ -40,41 +47,27 @@ class Work:
         """Whether tiles are provisional until the chains have passed them."""
         return len(self.tiling) > 1 and isinstance(self.detector, PathDetector)
 
-    def vacant(self, place: TileIndex) -> bool:
-        return all(band.vacant(self.tiling.box(*place)) for band in self.scene.bands)
-
-    def run(self, place: TileIndex, given: Given | None = None) -> TileResult:
-        tile = _unless_blank(self.scene.tile(self.tiling.box(*place), self.detector.halo))
-        if tile is None:
+    def run(self, index: TileIndex, given: Given | None = None) -> TileResult:
+        """Detect one tile. A sweep starts from its `given` frame, or else from a guess."""
+        self.check()
+        core = self.tiling.box(*index)
+        if all(band.vacant(core) for band in self.scene.bands):
+            return TileResult({}, {})
+        if (tile := _unless_blank(self.scene.tile(core, self.detector.halo))) is None:
             return TileResult({}, {})
         if len(self.tiling) > 1 and isinstance(self.detector, PathDetector):
             return TileResult(*self.detector.trace(tile, given or {}))
         return TileResult(self.detector.detect(tile), {})
 
-    def holding(self, box: Box, raws: Mapping[int, Raw]) -> "Work":
-        """The same work inside `box`, where some bands, by index, are already read."""
-        bands = list(self.scene.bands)
-        for index, raw in raws.items():
-            bands[index] = replace(bands[index], pixels=_BlockPixels(raw, box, self.scene.shape))
-        return replace(self, scene=Scene(tuple(bands)))
+    def on_tiles(self, function: Callable[..., Result]) -> Callable[..., Result]:
+        """`function(work, index)` as a tile function, whose work reads the sources it is given."""
+        return partial(_on_tile, function, replace(self, scene=Scene(())))
 
 
-@dataclass(frozen=True)
-class _BlockPixels:
-    """Pixels of which only `box` is at hand."""
-
-    raw: Raw
-    box: Box
-    shape: Shape
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self.raw.dtype
-
-    def __getitem__(self, window: tuple[slice, slice]) -> Raw:
-        rows, columns = window
-        wanted = Box(rows.start, columns.start, rows.stop, columns.stop)
-        return self.raw[wanted.within(self.box).slices]
+def _on_tile(
+    function: Callable[..., Result], work: Work, sources: Sources, core: Box, *arguments: Any
+) -> Result:
+    return function(replace(work, scene=sources.scene), work.tiling.index(core), *arguments)
 
 
 def _unless_blank(tile: Tile) -> Tile | None:

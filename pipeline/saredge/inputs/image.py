@@ -9,6 +9,7 @@ from itertools import compress, zip_longest
 from posixpath import basename
 from typing import Any, TypeVar, cast
 
+from saredge.core.limits import refuse_oversize
 from saredge.core.scene import Band, SampleCache, Scene
 from saredge.errors import InputError, RunError
 from saredge.geo.grid import Grid, placement_notes
@@ -16,7 +17,6 @@ from saredge.inputs.formats.backscatter import BackscatterChoice
 from saredge.inputs.formats.dispatch import is_path, lasting_name, open_sources
 from saredge.inputs.formats.labelled import is_lazy
 from saredge.inputs.formats.layer_names import auxiliary
-from saredge.inputs.formats.limits import refuse_oversize
 from saredge.inputs.formats.source import Plane, Source, listed
 from saredge.inputs.masks.areas import open_mask, own_areas
 from saredge.inputs.radiometry.complex_parts import pair_parts

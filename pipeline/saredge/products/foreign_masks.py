@@ -31,6 +31,10 @@ class AsBytes:
     def shape(self) -> tuple[int, ...]:
         return self.plane.pixels.shape
 
+    @property
+    def striped(self) -> bool:
+        return getattr(self.plane.pixels, "striped", False)
+
 
 @dataclass(frozen=True)
 class Marks(AsBytes):

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any
 
 from saredge.core.sizes import size_text
+from saredge.engine.lazy import is_pending
 from saredge.engine.pools import machine
 from saredge.errors import InputError
 from saredge.inputs.image import Image, open_image
@@ -24,13 +25,8 @@ def open_map(source: Any, layers: Collection[str] = ("edges",)) -> EdgeMap:
     stored = origin and ("://" not in origin or origin.startswith(S3))
     for name in file_names(source) or ([origin] if stored else []):
         refuse_damaged(name)
-    edge_map = open_edges(_computed(source, layers) if _is_pending(source) else source)
+    edge_map = open_edges(_computed(source, layers) if is_pending(source) else source)
     return replace(edge_map, paths=(*(file_names(source) or ()), *edge_map.paths))
-
-
-def _is_pending(source: Any) -> bool:
-    graph = source.__dask_graph__() if hasattr(source, "__dask_graph__") else None
-    return any(str(name).startswith("saredge-tile") for name in getattr(graph, "layers", ()))
 
 
 def _computed(source: Any, layers: Collection[str]) -> Any:

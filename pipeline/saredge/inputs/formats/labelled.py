@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from saredge.core.geometry import Box, Shape
+from saredge.core.limits import refuse_oversize
 from saredge.core.scene import Pixels, Raw
 from saredge.errors import InputError
 from saredge.geo.grid import Grid, Variable
 from saredge.geo.read import Variables, image_axes, nearest, oriented, read_grid
-from saredge.inputs.formats.limits import refuse_oversize
 from saredge.inputs.formats.source import Plane, Source, VariableChooser
 from saredge.inputs.formats.windows import first_cause, planes_of
 from saredge.storage.location import Location

@@ -7,10 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from saredge.core.geometry import Box, Shape
+from saredge.core.limits import refuse_oversize
 from saredge.core.scene import Raw
 from saredge.errors import RunError
-from saredge.inputs.formats.limits import refuse_oversize
-from saredge.inputs.formats.spool import Spool, needs_spool
+from saredge.inputs.formats.spool import LONGEST_SIDE, Spool, needs_spool
 from saredge.storage.redaction import redact
 
 
@@ -56,6 +56,11 @@ class FilePixels:
     @property
     def dtype(self) -> np.dtype[Any]:
         return self.reader.dtype
+
+    @property
+    def striped(self) -> bool:
+        """Whether a window is cut from far wider stripes, so that reading order is fastest."""
+        return self.reader.chunks[1] > LONGEST_SIDE
 
     def __dask_tokenize__(self) -> object:
         return self.spool.key, self.plane

@@ -11,10 +11,10 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import Transformer
 
 from saredge.core.geometry import Box
+from saredge.core.limits import MOST_VERTICES
 from saredge.errors import InputError
 from saredge.geo.grid import Grid, same_crs
 from saredge.geo.transforms import ground_crs, is_geographic, reproject, to_ground, to_pixels
-from saredge.inputs.formats.limits import MOST_VERTICES
 from saredge.inputs.formats.windows import first_cause
 from saredge.inputs.masks.outlines import Outlines
 from saredge.storage.location import Location

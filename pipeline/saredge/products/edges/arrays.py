@@ -18,10 +18,11 @@ from saredge.core.scene import Scene
 from saredge.core.sizes import size_text
 from saredge.engine import resumable
 from saredge.engine.checkpoints import MemoryCheckpoints, paste
+from saredge.engine.lazy import lazy_layers
 from saredge.engine.plan import SMALLEST_SHARE, plan
 from saredge.engine.pools import machine
 from saredge.engine.pools.choice import Pool, open_pool
-from saredge.engine.sources import chunked, readable
+from saredge.engine.sources import Sources
 from saredge.engine.work import Work
 from saredge.errors import InputError
 from saredge.geo.grid import Grid
@@ -60,7 +61,7 @@ def detect(image: Any, *, mask_and_scale: bool = True, **settings: Any) -> xr.Da
     opened = open_image(image, chosen)
     detector = calibrate(opened.scene, chosen)
     route = _lazy if opened.lazy and chosen.scheduler is None else _eager
-    layers = route(readable(opened.scene), detector, chosen)
+    layers = route(Sources.of(opened.scene).scene, detector, chosen)
     record = provenance.calibrated(provenance.request(opened, chosen), detector)
     grid = opened.grid
     variables = {name: _variable(name, layers[name], grid, mask_and_scale) for name in layers}
@@ -73,8 +74,6 @@ def detect(image: Any, *, mask_and_scale: bool = True, **settings: Any) -> xr.Da
 
 
 def _lazy(scene: Scene, detector: Detector, settings: Settings) -> dict[str, Any]:
-    from saredge.engine.lazy import lazy_layers
-
     with open_pool(settings.model_copy(update={"scheduler": "threads"})) as pool:
         return lazy_layers(plan(scene, detector, settings.tile, pool).work, settings.layers)
 
@@ -90,12 +89,12 @@ def _eager(scene: Scene, detector: Detector, settings: Settings) -> Layers:
             return _on_cluster(work, pool, settings)
         if len(work.tiling) == 1:
             return _in_one_tile(work, settings)
-        ledger = MemoryCheckpoints(work.tiling, settings.layers)
+        kept = MemoryCheckpoints(work.tiling, settings.layers)
         try:
-            resumable.run(work, ledger, pool)
+            resumable.run(work, kept, pool)
         finally:
-            ledger.open = False
-        return ledger.layers
+            kept.open = False
+        return kept.layers
 
 
 def _in_one_tile(work: Work, settings: Settings) -> Layers:
@@ -106,9 +105,8 @@ def _in_one_tile(work: Work, settings: Settings) -> Layers:
 
 
 def _on_cluster(work: Work, pool: Pool, settings: Settings) -> Layers:
-    from saredge.engine.lazy import lazy_layers
-
-    layers = lazy_layers(replace(work, scene=chunked(work.scene, work.tiling)), settings.layers)
+    scene = Sources(work.scene.bands).chunked(work.tiling.tile).scene
+    layers = lazy_layers(replace(work, scene=scene), settings.layers)
     return dict(zip(layers, pool.compute(*layers.values()), strict=True))
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import xarray as xr
 
 from saredge.core.geometry import Box, Tiling
-from saredge.core.scene import Scene
 from saredge.detectors.relaxation.detector import Relaxation
 from saredge.engine.pools.choice import open_pool
-from saredge.engine.sources import readable
+from saredge.engine.sources import Sources
+from saredge.engine.tiles import map_tiles
 from saredge.errors import InputError
 from saredge.inputs.image import open_image
 from saredge.products.edges.calibration import calibrate
@@ -41,8 +41,11 @@ def convergence(image: Any, **settings: Any) -> xr.Dataset:
     built = calibrate(scene, chosen)
     detector = cast(Relaxation, built.detector if isinstance(built, Tuned) else built)
     with open_pool(chosen.model_copy(update={"scheduler": "threads"})) as pool:
-        tiles = pool.map(partial(_history, detector, readable(scene)), Tiling(scene.shape, _TILE))
-        changed, entropy, blocks = sum(tiles, np.zeros((detector.iterations + 1, 3))).T
+        tiling, halo = Tiling(scene.shape, _TILE), detector.halo + scene.reach
+        history = partial(_history, detector)
+        tiles = map_tiles(history, Sources.of(scene), tiling, halo, pool, in_order=True)
+        totals = sum((sums for _, sums in tiles), np.zeros((detector.iterations + 1, 3)))
+    changed, entropy, blocks = totals.T
     return xr.Dataset(
         {
             "changed": ("iteration", changed.astype(np.int64)),
@@ -53,5 +56,5 @@ def convergence(image: Any, **settings: Any) -> xr.Dataset:
     )
 
 
-def _history(detector: Relaxation, scene: Scene, core: Box) -> Doubles:
-    return detector.history(scene.tile(core, detector.halo))
+def _history(detector: Relaxation, sources: Sources, core: Box) -> Doubles:
+    return detector.history(sources.scene.tile(core, detector.halo))

@@ -13,7 +13,6 @@ from typing import Any
 from saredge.engine import resumable
 from saredge.engine.plan import Plan, plan
 from saredge.engine.pools.choice import Pool, open_pool
-from saredge.engine.sources import readable
 from saredge.errors import InputError, RunError
 from saredge.inputs.image import Image, open_image
 from saredge.outputs import checkpoints, provenance
@@ -73,7 +72,7 @@ class _Job:
             earlier = self._resumable(record)
             former = earlier or (None if self.settings.tile else self.damaged)
             tile = former["tile"] if former else self.settings.tile
-            return plan(readable(self.image.scene), detector, tile, pool), earlier is not None
+            return plan(self.image.scene, detector, tile, pool), earlier is not None
 
         chosen, resumes = planned()
         if self.settings.dry_run:
@@ -92,17 +91,15 @@ class _Job:
         group, tiling = self.output.group, chosen.work.tiling
         if not resumes:
             checkpoints.create(group, self.image.grid, record | {"tile": tiling.tile})
-        ledger = StoredCheckpoints(
-            group, tiling, self.settings.layers, record["zarr_format"], claim
-        )
-        done = _intact(ledger, pool)
+        kept = StoredCheckpoints(group, tiling, self.settings.layers, record["zarr_format"], claim)
+        done = _intact(kept, pool)
         if len(done) < len(tiling):
-            ledger.forget_links()
+            kept.forget_links()
         with self.progress(len(tiling), len(done)) as advance:
-            repaired = resumable.run(chosen.work, ledger, pool, done, advance)
-        counts = _close(ledger, pool)
-        self._refuse_mixture(ledger)
-        self.output.publish(ledger, self.image.grid, counts)
+            repaired = resumable.run(chosen.work, kept, pool, done, advance)
+        counts = _close(kept, pool)
+        self._refuse_mixture(kept)
+        self.output.publish(kept, self.image.grid, counts)
         return replace(
             self._described(chosen, len(done)),
             repaired=repaired,
@@ -110,10 +107,10 @@ class _Job:
             nodata=counts.nodata,
         )
 
-    def _refuse_mixture(self, ledger: StoredCheckpoints) -> None:
+    def _refuse_mixture(self, kept: StoredCheckpoints) -> None:
         now = {"identity": replace(self.image).identity}
         if change := provenance.difference(self.request, now, "identity"):
-            ledger.abandon()
+            kept.abandon()
             raise RunError(f"{change}, during the run: run again when it is no longer written to")
 
     def _found(self) -> Summary | None:
@@ -164,15 +161,15 @@ class _Job:
         )
 
 
-def _intact(ledger: StoredCheckpoints, pool: Pool) -> set[tuple[int, int]]:
-    strips = groupby(sorted(checkpoints.recorded(ledger.group)), itemgetter(0))
-    return set().union(*pool.map(ledger.intact, (list(places) for _, places in strips)))
+def _intact(kept: StoredCheckpoints, pool: Pool) -> set[tuple[int, int]]:
+    strips = groupby(sorted(checkpoints.recorded(kept.group)), itemgetter(0))
+    return set().union(*pool.map(kept.intact, (list(places) for _, places in strips)))
 
 
-def _close(ledger: StoredCheckpoints, pool: Pool) -> Counts:
+def _close(kept: StoredCheckpoints, pool: Pool) -> Counts:
     """Flush the chunks, write their inventories, and count the pixels."""
-    counts, strips = zip(*pool.map(ledger.close_strip, range(ledger.tiling.strips)), strict=True)
-    ledger.write_inventories({key: entry for strip in strips for key, entry in strip.items()})
+    counts, strips = zip(*pool.map(kept.close_strip, range(kept.tiling.strips)), strict=True)
+    kept.write_inventories({key: entry for strip in strips for key, entry in strip.items()})
     return Counts(*map(sum, zip(*counts, strict=True)))
 
 

@@ -11,7 +11,7 @@ from saredge.core.geometry import Box, Shape, Tiling
 from saredge.core.sampling import Samples
 from saredge.core.scene import Pixels
 from saredge.engine.pools.choice import open_pool
-from saredge.engine.sources import DaskPixels, readable
+from saredge.engine.sources import DaskPixels, Sources
 from saredge.errors import InputError
 from saredge.geo.grid import Grid
 from saredge.inputs.image import Image
@@ -81,7 +81,9 @@ def _open_truth(truth: Any, edge_map: EdgeMap) -> EdgeMap:
 def _evaluator(edge_map: EdgeMap, image: Image | None, call: EvaluateCall) -> Evaluator:
     layers = {name: _readable(pixels) for name, pixels in edge_map.layers.items()}
     measured = (
-        (readable(image.scene), ReferenceGradients.measure(Samples(image.scene))) if image else None
+        (Sources.of(image.scene).scene, ReferenceGradients.measure(Samples(image.scene)))
+        if image
+        else None
     )
     return Evaluator(layers, edge_map.shape, measured, call)
 
