@@ -6,34 +6,16 @@ python -m benchmarks.learned [DATA] [--only paths|quiet|calibration|speed]
 import time
 from argparse import ArgumentParser
 from functools import partial
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
-from scipy import ndimage, special
 
 import saredge
 from benchmarks.peers import skimage_canny
-from benchmarks.scored import edges_of, f_by_set, load, print_table, simulated
-from saredge.detectors.context.network import network
+from benchmarks.scored import load, print_table, simulated
+from harness.learned import calibration, learned_edges, paths
 from saredge.simulation import fields, speckle
-from saredge_kernels.context.network_input import contrasts
-from saredge_kernels.context.network_output import NEAR, STEPS, ZERO
 from training.simulation.decoys import streaked_speckle
-from training.simulation.survey import varied_scene
-
-learned_edges = partial(edges_of, evidence="learned")
-
-
-def paths(sets):
-    """F, and the number of separate pieces of edge, with and without the context."""
-
-    def row(find):
-        images = (image for scenes in sets.values() for image, _ in scenes)
-        pieces = sum(ndimage.label(find(image), np.ones((3, 3)))[1] for image in images)
-        return f_by_set(find, sets) | {"pieces": pieces}
-
-    alone = partial(learned_edges, context=False)
-    return {"the network alone": row(alone), "with the paths": row(learned_edges)}
 
 
 def quiet():
@@ -48,24 +30,6 @@ def quiet():
         f"{tail}, {correlation}": {f"{n} looks": marked(noise, n, correlation) for n in (1, 4, 16)}
         for tail, noise in noises.items()
         for correlation in ((0, 0), (0.4, 0.4), (0.8, 0.8), (0.1, 0.8))
-    }
-
-
-def calibration(count=200, bounds=(0, 0.2, 0.4, 0.6, 0.8, 1)):
-    """The network's probability of an edge within two pixels of a cell, and how often one is."""
-    stated, true = [], []
-    for index in range(count):
-        scene = varied_scene((256, 256), np.random.default_rng([7, index]))
-        codes = network()(contrasts(scene.image))[..., NEAR : NEAR + 4].reshape(64, 64, 2, 2)
-        logits = (codes.swapaxes(1, 2).reshape(128, 128) - float(ZERO)) / STEPS
-        valid = ~np.isnan(scene.image)
-        stated.append(special.expit(logits).repeat(2, 0).repeat(2, 1)[valid])
-        true.append(scene.distance[valid] <= 2)
-    stated, true = np.concatenate(stated), np.concatenate(true)
-    bins = {f"{a} to {b}": (stated > a) & (stated <= b) for a, b in pairwise(bounds)}
-    return {
-        title: {name: values[chosen].mean() for name, chosen in bins.items()}
-        for title, values in (("stated", stated), ("true", true))
     }
 
 

@@ -18,11 +18,11 @@ import numpy as np
 import psutil
 
 from benchmarks.mosaics import PERIOD, simulated, spread, write_mosaic
+from harness.clusters import Cluster
 from saredge.core.geometry import Box
 from saredge.inputs.image import open_image
 from saredge.products.edges.stored import run_detection
 from saredge.settings import Settings
-from tests.clusters import Cluster
 
 SMALL, LARGE = 4 * PERIOD, 11 * PERIOD
 """Sides of mosaics of 0.27 and 2.03 gigapixels."""

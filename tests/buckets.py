@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.clusters import eventually
+from harness.clusters import eventually
 
 BUCKET = "saredge"
 KEY, SECRET = "dummy-access-key", "dummy-secret-key"

@@ -159,7 +159,7 @@ def test_striped_files_and_many_bands(cluster):
         assert_same(through_files(bands, chunks, tile=600, scheduler=cluster), expected)
 
 
-def test_case_1_a_fading_edge_is_the_same_in_any_tiles():
+def test_a_fading_edge_is_the_same_in_any_tiles():
     image = flat((64, 512))
     image[32:] *= np.logspace(0.8, 0, 512, dtype=np.float32)
     expected = whole(image)
@@ -179,7 +179,7 @@ def test_case_1_a_fading_edge_is_the_same_in_any_tiles():
         ((129, 130), 64, (7, 13)),
     ],
 )
-def test_case_3_ragged_chunks_equal_the_unchunked_run(shape, chunks, crop, chosen, tmp_path):
+def test_ragged_chunks_equal_the_unchunked_run(shape, chunks, crop, chosen, tmp_path):
     image, window = patchwork(shape), np.s_[crop[0] :, crop[1] :]
     ragged = xr.DataArray(da.from_array(image, chunks), dims=("y", "x"))[window]
     ragged.saredge.detect(tile=64, **chosen).to_zarr(tmp_path / "out.zarr", zarr_format=2)
@@ -198,7 +198,7 @@ def test_case_3_ragged_chunks_equal_the_unchunked_run(shape, chunks, crop, chose
     ],
     ids=["1x1", "1x100", "2x5", "constant", "empty"],
 )
-def test_case_4_tiny_constant_and_empty_images_have_no_edges(image, code):
+def test_tiny_constant_and_empty_images_have_no_edges(image, code):
     for layers in (
         in_memory(image),
         in_memory(da.from_array(image, 30), tile=16),

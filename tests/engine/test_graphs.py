@@ -151,7 +151,7 @@ def test_tiles_of_nodata_are_neither_detected_nor_stored(tmp_path, monkeypatch):
     assert summary.nodata == 15 * 128**2 == np.sum(stored(tmp_path / "out.zarr")["edges"] == 255)
 
 
-def test_case_21_a_vast_mosaic_is_planned_in_small_memory(tmp_path):
+def test_a_vast_mosaic_is_planned_in_small_memory(tmp_path):
     vast = zarr.create_array(
         tmp_path / "in.zarr", shape=(200_000,) * 2, chunks=(512, 512), dtype="f4", fill_value=np.nan
     )

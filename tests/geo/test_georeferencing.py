@@ -49,7 +49,7 @@ def gdal_name(output):
 
 @pytest.mark.parametrize("suffix", [".zarr", ".tif"])
 @pytest.mark.parametrize("name", GRIDS)
-def test_case_13_gdal_and_rioxarray_read_the_grid_back(tmp_path, name, suffix):
+def test_gdal_and_rioxarray_read_the_grid_back(tmp_path, name, suffix):
     grid, output = GRIDS[name], tmp_path / f"out{suffix}"
     assert detect(write_tiff(tmp_path / "in.tif", IMAGE, **grid), output) == 0
     with opened(gdal_name(output)) as file:
@@ -62,7 +62,7 @@ def test_case_13_gdal_and_rioxarray_read_the_grid_back(tmp_path, name, suffix):
 
 
 @pytest.mark.parametrize("name", GRIDS)
-def test_case_13_a_cropped_xarray_image_keeps_its_place(tmp_path, name):
+def test_a_cropped_xarray_image_keeps_its_place(tmp_path, name):
     grid = GRIDS[name]
     image = rioxarray.open_rasterio(write_tiff(tmp_path / "in.tif", IMAGE, **grid))[0, 7:, 13:]
     result = saredge.detect(image)
@@ -74,7 +74,7 @@ def test_case_13_a_cropped_xarray_image_keeps_its_place(tmp_path, name):
 
 
 @pytest.mark.parametrize(("y", "x"), [("y", "x"), ("j", "i")])
-def test_case_13_dimensions_in_x_y_order(tmp_path, y, x):
+def test_dimensions_in_x_y_order(tmp_path, y, x):
     image = rioxarray.open_rasterio(write_tiff(tmp_path / "in.tif", IMAGE))[0]
     image = image.rio.write_coordinate_system().rename(y=y, x=x)
     image.T.to_dataset(name="vv").to_zarr(tmp_path / "in.zarr", consolidated=False)
@@ -168,7 +168,7 @@ def write_eopf(path, polarisations):
 
 
 @pytest.mark.parametrize("suffix", [".zarr", ".tif"])
-def test_case_15_eopf_keeps_its_control_points_and_gains_no_transform(tmp_path, suffix):
+def test_eopf_keeps_its_control_points_and_gains_no_transform(tmp_path, suffix):
     output = tmp_path / f"out{suffix}"
     assert detect(write_eopf(tmp_path / "in.zarr", ["VV"]), output, "--tile", 512) == 0
     with opened(gdal_name(output)) as file:
@@ -186,7 +186,7 @@ def test_case_15_eopf_keeps_its_control_points_and_gains_no_transform(tmp_path, 
         assert "spatial:transform" not in result.attrs
 
 
-def test_case_15_eopf_polarisations_by_pattern_or_path(tmp_path):
+def test_eopf_polarisations_by_pattern_or_path(tmp_path):
     path = write_eopf(tmp_path / "in.zarr", ["VV", "VH"])
     assert len(open_image(path).scene.bands) == 2
     both = open_image(path, variable="grd").reading

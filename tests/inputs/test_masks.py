@@ -38,7 +38,7 @@ def scene(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["mask.tif", "mask.gpkg", "côte mask.geojson", "mask.shp"])
-def test_case_18_only_the_coast_is_found_and_the_rim_is_no_edge(tmp_path, scene, name):
+def test_only_the_coast_is_found_and_the_rim_is_no_edge(tmp_path, scene, name):
     inside, mask = shapely.contains_xy(COAST, COLUMNS, ROWS), tmp_path / name
     if mask.suffix == ".tif":
         write_tiff(mask, inside.astype(np.uint8))

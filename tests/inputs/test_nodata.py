@@ -31,7 +31,7 @@ def clipped_lake():
     return np.clip(amplitude - 30, 0, 255).astype(np.uint8), distance
 
 
-def test_case_05_bad_pixels_are_nodata_and_nothing_else_changes():
+def test_bad_pixels_are_nodata_and_nothing_else_changes():
     clean, draw = step(), np.random.default_rng(1).random((256, 256))
     image = np.where(draw < 0.01, np.nan, np.where(draw > 0.99, -clean, clean))
     image[128, 64] = np.inf
@@ -56,7 +56,7 @@ def numbers(value):
 
 @pytest.mark.parametrize("fill", [np.nan, 0, -9999, -np.inf, 9.96921e36])
 @pytest.mark.parametrize("form", [lambda v: v, np.sqrt, lambda v: 10 * np.log10(v) - 12])
-def test_case_06_a_wedge_is_nodata_and_no_edge(fill, form):
+def test_a_wedge_is_nodata_and_no_edge(fill, form):
     found = edges(np.where(WEDGE, np.float32(fill), form(flat())))
     assert np.array_equal(found == 255, WEDGE)
     assert edges_beside(found, WEDGE) <= 10
@@ -72,7 +72,7 @@ def test_case_06_a_wedge_is_nodata_and_no_edge(fill, form):
         (10 * np.log10(flat()) - 12, 9999, "db"),
     ],
 )
-def test_case_06_an_undeclared_fill_far_from_the_speckle_is_nodata(values, fill, units):
+def test_an_undeclared_fill_far_from_the_speckle_is_nodata(values, fill, units):
     image = np.where(WEDGE, fill, values)
     assert open_image(image).reading["units"] == [units]
     assert f"fill: {fill:g} is read as nodata" in open_image(image).notes[1]
@@ -91,7 +91,7 @@ def test_clipped_or_noiseless_ground_is_no_fill():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.uint16, np.uint8])
-def test_case_08_a_ragged_zero_fringe_is_nodata_and_is_counted(tmp_path, capsys, dtype):
+def test_a_ragged_zero_fringe_is_nodata_and_is_counted(tmp_path, capsys, dtype):
     left, right, top = np.random.default_rng(2).integers(5, 21, (3, 256))
     fringe = (left[:, None] > COLUMNS) | (256 - right[:, None] <= COLUMNS) | (top > ROWS)
     image = np.where(fringe, 0, np.sqrt(flat()) * 100).astype(dtype)
@@ -109,7 +109,7 @@ def test_a_small_hole_of_zeros_is_nodata():
     assert np.array_equal(np.isnan(decoded(image)[0]), image == 0)
 
 
-def test_case_09_a_clipped_lake_is_dark_ground_and_a_wedge_is_not():
+def test_a_clipped_lake_is_dark_ground_and_a_wedge_is_not():
     image, distance = clipped_lake()
     assert (image[distance < 50] == 0).mean() > 0.5
     image[WEDGE] = 0
@@ -121,7 +121,7 @@ def test_case_09_a_clipped_lake_is_dark_ground_and_a_wedge_is_not():
     assert edges_beside(found, WEDGE) <= 10
 
 
-def test_case_09_umbras_lagoon_is_dark_ground(data):
+def test_umbras_lagoon_is_dark_ground(data):
     found = edges(data / "sar" / "umbra-8bit.tif")
     assert (found == 255).mean() < 0.002
     assert (found[500:900, 1000:1500] == 1).mean() < 0.004

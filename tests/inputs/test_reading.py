@@ -70,7 +70,7 @@ def test_a_file_is_opened_once_for_many_windows_and_gdals_cache_is_restored(tmp_
     assert get_gdal_config("GDAL_CACHEMAX") == before
 
 
-def test_case_15_a_huge_chunk_is_not_held_in_memory(tmp_path):
+def test_a_huge_chunk_is_not_held_in_memory(tmp_path):
     path = write(tmp_path, "zarr", np.tile(WIDE[0], (20, 2)), (1800, 4600))
     band = open_image(path).scene.bands[0]
     tracemalloc.start()

@@ -32,7 +32,7 @@ def test_the_values_tell_their_units(looks, brightness):
 
 
 @pytest.mark.parametrize("units", ["amplitude", "db", "complex"])
-def test_case_11_every_form_of_a_scene_gives_the_same_edges(units):
+def test_every_form_of_a_scene_gives_the_same_edges(units):
     power = step() / 20
     expected = edges(power)
     assert step_rows(expected).mean() > 0.95
@@ -40,7 +40,7 @@ def test_case_11_every_form_of_a_scene_gives_the_same_edges(units):
 
 
 @pytest.mark.parametrize("brightness", [0.05, 1])
-def test_case_11_db_declared_as_intensity_is_refused(tmp_path, capsys, brightness):
+def test_db_declared_as_intensity_is_refused(tmp_path, capsys, brightness):
     image = write_tiff(tmp_path / "in.tif", 10 * np.log10(step() * brightness))
     assert detect(image, tmp_path / "out.zarr", "--units", "intensity") == 2
     assert "negative, as in dB: give --units db" in capsys.readouterr().err
@@ -77,7 +77,7 @@ def test_the_flag_outranks_the_metadata_which_outranks_the_values():
     "name",
     ["sar/s1-harvey-db", "sar/s1-20m-db", "sar/opera-stack/20211119-VV", "scored/flevoland"],
 )
-def test_case_11_real_ground_tells_amplitude_from_intensity(data, name):
+def test_real_ground_tells_amplitude_from_intensity(data, name):
     power = decoded(data / f"{name}.tif", band=1)[0]
     for values in (power, ndimage.uniform_filter(np.nan_to_num(power), 2)[::2, ::2]):
         assert open_image(values).reading["units"] == ["intensity"]
@@ -151,7 +151,7 @@ def test_signed_values_unlike_db_are_linear_and_keep_their_zeros():
 
 @pytest.mark.parametrize("units", [None, "amplitude"])
 @pytest.mark.parametrize(("dark", "bright"), [(20000, 40000), (200, 300)])
-def test_case_10_type_and_scale_do_not_change_the_edges(dark, bright, units):
+def test_type_and_scale_do_not_change_the_edges(dark, bright, units):
     amplitude = np.sqrt(step(db=20 * np.log10(bright / dark))) * dark
     counts = np.clip(amplitude, 1, 65535).astype(np.uint16)
     expected = edges(counts.astype(np.float64), units=units)
@@ -161,7 +161,7 @@ def test_case_10_type_and_scale_do_not_change_the_edges(dark, bright, units):
 
 
 @pytest.mark.parametrize("form", ["tif", "zarr2", "zarr3", "nc"])
-def test_case_12_packed_db_reads_as_db(tmp_path, form):
+def test_packed_db_reads_as_db(tmp_path, form):
     packed = np.rint(100 * np.log10(step()) - 150).astype(np.int16)
     packed[:20, :30] = -9999
     db = np.where(packed == -9999, np.nan, packed * 0.1)

@@ -10,7 +10,7 @@ import xarray as xr
 import zarr
 
 import saredge
-from benchmarks.kills import contents
+from harness.kills import contents
 from saredge.cli import main
 from tests.engine.mosaics import run, store, stored, whole
 
@@ -25,7 +25,7 @@ def write_tiff(path, image):
 
 
 @pytest.mark.parametrize(("name", "version"), [("o.zarr", 2), ("o.zarr", 3), ("o.tif", 2)])
-def test_case_14_no_edge_stays_0_in_xarray_and_gdal(image, tmp_path, name, version):
+def test_no_edge_stays_0_in_xarray_and_gdal(image, tmp_path, name, version):
     image = image[:200].copy()
     image[:100, :100] = np.nan
     run(
@@ -101,9 +101,7 @@ def refusal(capsys, *words):
         (["a.tif", "--mask", "own.zarr/a.tif"], "own.zarr", "overlaps the input"),
     ],
 )
-def test_case_22_nothing_foreign_is_replaced(
-    image, tmp_path, monkeypatch, capsys, inputs, name, cause
-):
+def test_nothing_foreign_is_replaced(image, tmp_path, monkeypatch, capsys, inputs, name, cause):
     monkeypatch.chdir(tmp_path)
     small = image[:32, :32]
     run(store(tmp_path / "in.zarr", small), "own.zarr", layers="edges")

@@ -6,12 +6,12 @@ import signal
 import numpy as np
 import pytest
 
-from benchmarks import kills
+from harness import kills
+from harness.clusters import Cluster
 from saredge import RunError
 from saredge.outputs.status import status
 from saredge.storage import lock
 from saredge.storage.location import Location
-from tests.clusters import Cluster
 from tests.engine.mosaics import run
 
 SAME = {"tile": 256, "run_in": 0}

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from benchmarks.kills import contents
+from harness.kills import contents
 from saredge import InputError, RunError
 from saredge.cli import main
 from saredge.core.sampling import windows
@@ -28,7 +28,7 @@ TILES = {"tile": 64, "workers": 1}
 
 
 @pytest.mark.parametrize("zarr_format", [2, 3])
-def test_case_19_a_rerun_does_only_what_is_left(
+def test_a_rerun_does_only_what_is_left(
     source, output, expected, stopped_after, saved, zarr_format
 ):
     with stopped_after(5):
@@ -84,7 +84,7 @@ def test_a_finished_output_is_left_alone(source, output):
 
 
 @pytest.mark.parametrize("finished", [False, True])
-def test_case_20_a_changed_setting_or_input_is_refused(source, output, stopped_after, finished):
+def test_a_changed_setting_or_input_is_refused(source, output, stopped_after, finished):
     with stopped_after(5):
         run(source, output, **TILES)
     if finished:

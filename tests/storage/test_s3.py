@@ -6,12 +6,12 @@ import pytest
 import rasterio
 import zarr
 
+from harness.clusters import Cluster
 from saredge.cli import main
 from saredge.inputs.formats.gdal import opened
 from saredge.storage.location import Location, gdal_options
 from tests.batch.jobs import SHAPE, layers, run, scene, versions
 from tests.buckets import KEY, SECRET
-from tests.clusters import Cluster
 from tests.inputs.files import detect
 from tests.scenes import step
 

@@ -9,7 +9,7 @@ from scipy import ndimage, special
 from skimage.morphology import skeletonize
 
 import saredge
-from benchmarks import scored
+from harness import scored
 from saredge.products.evaluation.truth import match
 from saredge.simulation import fields
 from tests.scenes import flat, step
@@ -127,7 +127,7 @@ def test_sensitivity_only_adds_edges():
 
 
 @pytest.mark.parametrize("evidence", ["facet", "learned"])
-def test_case_7_a_step_is_found_up_to_a_nodata_wedge(evidence):
+def test_a_step_is_found_up_to_a_nodata_wedge(evidence):
     rows, columns = np.mgrid[:256, :256]
     wedge = rows > 100 + 0.5 * columns
     found = edges_of(np.where(wedge, np.nan, step()), evidence=evidence)[:, 125:131].any(axis=1)
@@ -158,7 +158,7 @@ def test_a_step_is_found_with_half_the_pixels_missing():
     assert found[:, :120].mean() < 0.002
 
 
-def test_case_23_each_half_of_a_mosaic_keeps_its_own_looks():
+def test_each_half_of_a_mosaic_keeps_its_own_looks():
     image = np.vstack([flat((512, 1024), 1), flat((512, 1024), 8)])
     halves = np.s_[:470], np.s_[554:]
     quiet = edges_of(image)

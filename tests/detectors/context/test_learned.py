@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 
 import saredge
-from benchmarks import learned, scored
+from harness import learned, scored
 from saredge.products.evaluation.truth import match
 from saredge.simulation import fields
 from tests.scenes import flat, step

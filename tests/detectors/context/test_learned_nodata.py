@@ -21,11 +21,11 @@ def codes_of(image, **settings):
     [flat((1, 1)), flat((1, 100)), flat((2, 5)), np.full((40, 50), 3.0), np.full((9, 9), np.nan)],
     ids=["1x1", "1x100", "2x5", "constant", "empty"],
 )
-def test_case_4_tiny_constant_and_empty_images_have_no_edges(image, scale):
+def test_tiny_constant_and_empty_images_have_no_edges(image, scale):
     assert np.array_equal(codes_of(image, scale=scale), 255 * np.isnan(image))
 
 
-def test_case_5_scattered_bad_pixels_are_the_only_nodata_and_have_no_rings():
+def test_scattered_bad_pixels_are_the_only_nodata_and_have_no_rings():
     image, draws = step(), np.random.default_rng(0).random((256, 256))
     image[draws < 0.01], image[draws > 0.99], image[64, 64] = np.nan, -1, np.inf
     codes = codes_of(image, tile=64, units="intensity")
@@ -35,7 +35,7 @@ def test_case_5_scattered_bad_pixels_are_the_only_nodata_and_have_no_rings():
 
 
 @pytest.mark.parametrize("fill", [np.nan, 0, -9999, -np.inf])
-def test_case_6_a_wedge_has_no_edge(fill):
+def test_a_wedge_has_no_edge(fill):
     codes = codes_of(np.where(WEDGE, fill, flat()), units="intensity")
     assert np.array_equal(codes, 255 * WEDGE)
 
@@ -47,14 +47,14 @@ def test_nor_has_one_of_any_slant_in_single_look_speckle(side, slant):
     assert (codes_of(np.where(wedge, np.nan, flat(looks=1))) == 1).sum() < 10
 
 
-def test_case_8_a_ragged_zero_fringe_has_no_edge():
+def test_a_ragged_zero_fringe_has_no_edge():
     fringe = np.random.default_rng(0).integers(5, 21, (256, 1)) > COLUMNS
     codes = codes_of(np.where(fringe, 0, flat()))
     assert not (codes == 1).any()
     assert (codes[:, :5] == 255).all()
 
 
-def test_case_23_a_mosaic_may_mix_looks():
+def test_a_mosaic_may_mix_looks():
     image = np.vstack([flat((256, 512), 1), flat((256, 512), 8)])
     halves = np.s_[:240], np.s_[272:]
     quiet = codes_of(image)

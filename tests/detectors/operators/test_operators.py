@@ -56,7 +56,7 @@ def test_direction_and_offset_place_a_step(method, angle):
 
 
 @pytest.mark.parametrize("scale", [None, 0.5])
-def test_case_06_and_07_nodata_is_no_edge_and_hides_none(method, scale):
+def test_nodata_is_no_edge_and_hides_none(method, scale):
     image = step((128, 128), looks=100, db=10)
     rows, columns = np.mgrid[:128, :128]
     wedge = rows > 60 + columns / 3
@@ -85,7 +85,7 @@ def test_sensitivity_adds_edges_and_a_finer_scale_parts_close_ones(method):
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 100), (2, 5), (40, 40)])
-def test_case_04_tiny_constant_and_empty_images_have_no_edges(method, shape):
+def test_tiny_constant_and_empty_images_have_no_edges(method, shape):
     for value in (3.0, np.nan):
         found = edges(np.full(shape, value), method)
         assert found.shape == shape and not found.any()

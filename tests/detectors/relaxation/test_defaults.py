@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 
 import saredge
-from benchmarks import scored
-from benchmarks.relaxation import loose_ends
+from harness import scored
+from harness.relaxation import loose_ends
 from saredge.products.evaluation.truth import match
 from saredge.simulation import fields
 from saredge_kernels.relaxation.labels import PATTERNS
@@ -89,18 +89,18 @@ def test_sensitivity_adds_edges():
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 100), (100, 1), (2, 5)])
 @pytest.mark.parametrize("quadruplets", ["steps", "pixels"])
-def test_case_4_tiny_images(shape, quadruplets):
+def test_tiny_images(shape, quadruplets):
     edges = edges_of(scenes.flat(shape), quadruplets=quadruplets)
     np.testing.assert_array_equal(edges, np.zeros(shape))
 
 
 @pytest.mark.parametrize(("value", "code"), [(3.0, 0), (np.nan, 255)])
 @pytest.mark.parametrize("quadruplets", ["steps", "pixels"])
-def test_case_4_constant_or_empty(value, code, quadruplets):
+def test_constant_or_empty(value, code, quadruplets):
     assert (edges_of(np.full((70, 90), value), quadruplets=quadruplets) == code).all()
 
 
-def test_case_5_scattered_bad_pixels():
+def test_scattered_bad_pixels():
     image, draw = scenes.step(), np.random.default_rng(1).random((256, 256))
     image[draw < 0.01], image[draw > 0.99], image[64, 64] = np.nan, -1, np.inf
     edges = edges_of(image, tile=64)
@@ -124,24 +124,24 @@ def test_contours_run_through_specks_of_nodata(bands):
 
 
 @pytest.mark.parametrize("fill", [np.nan, 0, -9999, -np.inf])
-def test_case_6_no_edge_along_a_wedge(fill):
+def test_no_edge_along_a_wedge(fill):
     edges = edges_of(np.where(WEDGE, np.float32(fill), scenes.flat()))
     assert (edges[WEDGE] == 255).all()
     assert not edges[ndimage.binary_dilation(WEDGE, iterations=8) & ~WEDGE].any()
 
 
-def test_case_7_a_step_runs_up_to_a_wedge():
+def test_a_step_runs_up_to_a_wedge():
     edges = edges_of(np.where(WEDGE, np.nan, scenes.step()))
     assert found_rows(edges)[: WEDGE[:, 128].argmax() - 3].all()
 
 
-def test_case_8_no_edge_along_a_ragged_fringe():
+def test_no_edge_along_a_ragged_fringe():
     fringe = np.random.default_rng(2).integers(5, 21, (256, 1)) > COLUMNS
     edges = edges_of(np.where(fringe, 0, scenes.flat()))
     np.testing.assert_array_equal(edges[:, :32], 255 * fringe[:, :32])
 
 
-def test_case_23_mixed_looks():
+def test_mixed_looks():
     def halves(make):
         return np.vstack([make((384, 512), looks, seed=looks) for looks in (1, 8)])
 
@@ -173,7 +173,7 @@ def test_an_edge_in_one_band_alone_is_found_and_fused_speckle_stays_clear():
 @pytest.mark.parametrize("scale", [None, 1.2])
 @pytest.mark.parametrize("first_bright", [31, 32])
 @pytest.mark.parametrize("turns", range(4))
-def test_case_17_a_clean_step_is_placed_between_its_pixels(turns, first_bright, scale):
+def test_a_clean_step_is_placed_between_its_pixels(turns, first_bright, scale):
     image = np.rot90(np.where(COLUMNS[:64, :64] < first_bright, 1.0, 4.0), turns)
     result = detect(image, scale=scale)
     place = first_bright - 0.5 if turns in (0, 3) else 63.5 - first_bright
@@ -183,7 +183,7 @@ def test_case_17_a_clean_step_is_placed_between_its_pixels(turns, first_bright, 
 
 
 @pytest.mark.parametrize("gain", [4, 1 / 4])
-def test_case_16_a_disc_is_one_closed_contour_in_its_place(gain):
+def test_a_disc_is_one_closed_contour_in_its_place(gain):
     inside = np.hypot(ROWS - 127.5, COLUMNS - 127.5) < 40
     result = detect(scenes.flat(looks=16) * np.where(inside, gain, 1), tile=128)
     rows, columns = contour_points(result)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import saredge
-from benchmarks.relaxation import PAPER, disc, specks
+from harness.relaxation import PAPER, disc, specks
 from saredge.products.evaluation.truth import Matches, match
 from saredge_kernels.relaxation.labels import PATTERNS, SCHEMES
 from tests import scenes

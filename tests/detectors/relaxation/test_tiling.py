@@ -65,7 +65,7 @@ def test_the_halo_grows_by_one_with_each_iteration(image):
 
 
 @pytest.mark.parametrize("tile", [64, 100])
-def test_case_1_a_fading_edge(tile):
+def test_a_fading_edge(tile):
     image = scenes.flat((64, 512))
     image[32:] *= np.geomspace(4, 1, 512, dtype=np.float32)
     expected = saredge.detect(image, **ALL)
@@ -74,7 +74,7 @@ def test_case_1_a_fading_edge(tile):
 
 
 @pytest.mark.parametrize("chunks", [64, (1, 130), ((49, 30, 50), (49, 57, 24))], ids=str)
-def test_case_3_any_chunks_of_a_lazy_image(chunks):
+def test_any_chunks_of_a_lazy_image(chunks):
     image = scenes.step((129, 130))
     lazy = saredge.detect(da.from_array(image, chunks), **ALL, tile=64)
     assert lazy.label.chunks

@@ -11,13 +11,13 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from harness.clusters import eventually, listens_on_loopback
 from saredge import InputError
 from saredge.engine.pools import slurm
 from saredge.engine.pools.choice import open_pool
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.slurm import SlurmSettings
 from tests.batch.jobs import CONFIGS, run, scene, states
-from tests.clusters import eventually, listens_on_loopback
 
 # A job is a process group, and its number is the leader's.
 COMMANDS = {

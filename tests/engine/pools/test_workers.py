@@ -7,13 +7,13 @@ import psutil
 import pytest
 from distributed import Client
 
+from harness.clusters import Cluster, eventually, listens_on_loopback
 from saredge import InputError, RunError
 from saredge.engine.pools import machine
 from saredge.engine.pools.choice import open_pool
 from saredge.settings.cluster import ClusterSettings
 from tests.batch.jobs import layers, run, scene, states
 from tests.buckets import free_port
-from tests.clusters import Cluster, eventually, listens_on_loopback
 from tests.inputs.files import detect
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import saredge
-from benchmarks.tuning import Repeated, choices
+from harness.tuning import Repeated, choices
 from saredge.inputs.image import open_image
 from saredge.products.edge_map import open_edges
 from saredge.products.edges.calibration import calibrate
@@ -30,7 +30,7 @@ def f(image, truth, **settings):
 
 
 @pytest.mark.parametrize("method", ["context", "sobel"])
-def test_case_2_tuning_is_the_same_for_any_tiling(method):
+def test_tuning_is_the_same_for_any_tiling(method):
     image = step((300, 300))
     whole = saredge.detect(image, method=method, tune=True)
     assert step_rows(whole.edges.values).mean() > 0.97

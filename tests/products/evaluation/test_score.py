@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage.feature import canny
 
 import saredge
-from benchmarks import scored, tuning
+from harness import scored, tuning
 from saredge.products.evaluation.truth import match
 from saredge.simulation import fields
 from tests.scenes import flat

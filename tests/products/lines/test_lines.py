@@ -30,7 +30,7 @@ def random_mask(seed, shape, density, thickness=0):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_case_16_a_disc_on_the_corner_of_four_tiles_is_one_closed_line(tmp_path, seed):
+def test_a_disc_on_the_corner_of_four_tiles_is_one_closed_line(tmp_path, seed):
     inside = np.hypot(*(np.mgrid[:128, :128] - 63.5)) < 40
     image = flat((128, 128), seed=seed) * np.where(inside, 4, 1).astype(np.float32)
     # The least length leaves out the speckle's stray marks, of which 0.1% of pixels are allowed.
@@ -43,7 +43,7 @@ def test_case_16_a_disc_on_the_corner_of_four_tiles_is_one_closed_line(tmp_path,
 
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("raster", ["edges.zarr", "edges.tif"])
-def test_case_17_a_clean_step_gives_a_line_within_a_metre(tmp_path, mirrored, raster):
+def test_a_clean_step_gives_a_line_within_a_metre(tmp_path, mirrored, raster):
     image = np.where((np.arange(64) >= 32) != mirrored, 4, 1) * np.ones((64, 1))
     source = write_tif(tmp_path / "step.tif", image.astype(np.float32), **UTM)
     assert main(["detect", str(source), str(tmp_path / raster)]) == 0
