@@ -1,16 +1,19 @@
 """Schedulers and workers that run as processes of their own."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+import time
+from types import SimpleNamespace
 
+import dask.config
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 from harness.clusters import Cluster, eventually, listens_on_loopback
 from saredge import InputError, RunError
 from saredge.engine.pools import machine
 from saredge.engine.pools.choice import open_pool
+from saredge.engine.pools.distributed import private_scheduler
 from saredge.settings.cluster import ClusterSettings
 from tests.batch.jobs import layers, run, scene, states
 from tests.buckets import free_port
@@ -46,24 +49,79 @@ def test_our_own_cluster_listens_on_loopback_and_stops():
     eventually(lambda: not psutil.pid_exists(worker))
 
 
-def test_workers_of_another_version_get_no_work_and_a_lost_cluster_is_named(tmp_path):
+def test_a_worker_of_another_version_is_named_and_so_is_a_lost_cluster(tmp_path):
     (tmp_path / "old").mkdir()
     (tmp_path / "old" / "saredge.py").write_text("__version__ = '0.0.1'")
-    with Cluster(tmp_path, workers=1) as cluster, ThreadPoolExecutor() as caller:
+    with Cluster(tmp_path, workers=1) as cluster:
         cluster.ready()
         with pool_on(cluster.file) as pool:
             cluster.workers[0].kill()
             cluster.workers[0].wait()
-            cluster.add_worker(first_on_path=tmp_path / "old")
+            stranger = cluster.add_worker(first_on_path=tmp_path / "old")
             cluster.ready()
             with pytest.raises(InputError, match=r"has saredge 0\.0\.1"), pool_on(cluster.file):
                 pass
-            waiting = caller.submit(pool.result, pool.submit(os.getpid))
-            latecomer = cluster.add_worker()
-            assert waiting.result() == latecomer.pid
+            refused = pool.submit(os.mkdir, tmp_path / "work")
+            assert "without saredge" in str(refused.exception())
+            with pytest.raises(RunError, match=r"worker tcp:.* has saredge 0\.0\.1"):
+                pool.result(refused)
+            assert not (tmp_path / "work").exists()
+            stranger.kill()
             cluster.scheduler.kill()
             with pytest.raises(RunError, match="lost the scheduler"):
                 pool.result(pool.submit(os.getpid))
+
+
+@pytest.fixture
+def adaptive():
+    """A cluster of no workers that grows to two, and shrinks again when it is idle."""
+    private = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+    private |= {"scheduler_kwargs": private_scheduler()}
+    with (
+        dask.config.set({"distributed.adaptive.target-duration": "400ms"}),
+        dask.config.set({"distributed.scheduler.unknown-task-duration": "1ms"}),
+        LocalCluster(n_workers=0, threads_per_worker=1, processes=False, **private) as cluster,
+    ):
+        cluster.adapt(maximum=2, interval="20ms", wait_count=5)
+        yield cluster
+
+
+def test_an_adaptive_cluster_grows_under_short_tasks(adaptive):
+    def nap(number):
+        time.sleep(0.1)
+        return number
+
+    with pool_on(adaptive) as pool:
+        for expected, found in enumerate(pool.map(nap, range(300))):
+            assert found == expected
+            if len(adaptive.workers) > 1:
+                return
+    pytest.fail("the cluster did not grow")
+
+
+def test_a_cluster_that_idles_without_workers_goes_on(adaptive, monkeypatch):
+    with pool_on(adaptive) as pool:
+        eventually(lambda: not adaptive.scheduler.workers)
+        later = SimpleNamespace(monotonic=lambda: time.monotonic() + 3600)
+        monkeypatch.setattr("saredge.engine.pools.distributed.time", later)
+        assert list(pool.map(abs, [-1, -2])) == [1, 2]
+
+
+def test_work_that_finds_no_worker_ends_the_wait(adaptive):
+    with pool_on(adaptive) as pool:
+        adaptive.adapt(maximum=0, interval="20ms", wait_count=1)
+        eventually(lambda: not adaptive.scheduler.workers)
+        pool._wait = 0.5
+        with pytest.raises(RunError, match="has had no worker"):
+            pool.result(pool.submit(abs, -1))
+
+
+def test_a_mistake_in_the_driver_is_not_taken_for_a_lost_cluster(cluster):
+    with Client(cluster, set_as_default=False) as client, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(client, "scheduler", SimpleNamespace(address=cluster))
+        patch.setattr(client, "run_on_scheduler", lambda probe: probe())
+        with pytest.raises(AttributeError, match="identity"), pool_on(client):
+            pass
 
 
 def test_a_batch_stops_when_there_is_no_cluster(tmp_path, capsys):

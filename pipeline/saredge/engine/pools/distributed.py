@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -11,13 +12,12 @@ from typing import Any
 from uuid import uuid4
 
 import dask.config
+from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker, LocalCluster
 
-from saredge.engine.pools import machine
-from saredge.engine.pools.allocator import reusing_memory
-from saredge.engine.pools.threads import ClusterLost, Pool
+from saredge.engine.pools import machine, versions
+from saredge.engine.pools.threads import ClusterLost, Item, Pool, Result
 from saredge.errors import InputError, RunError
-from saredge.scheduling.admission import RESOURCE, admit_workers, check_workers
 from saredge.settings.cluster import ClusterSettings, is_scheduler_file
 from saredge.storage.redaction import redact
 
@@ -25,97 +25,128 @@ LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10.0
 POLL_SECONDS = 1.0
 FETCH_SECONDS = 60.0
+MOST_AHEAD = 100
+"""Calls for each thread that `map` may submit before their results are wanted."""
 USABLE_MEMORY = 0.7
 """A worker pauses at 0.8 of its memory limit."""
 _TUNE = "from saredge.engine.pools.allocator import tune_process; tune_process()"
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 """A terminal sends it to the workers too, and each would print a traceback."""
 
-log = logging.getLogger(__name__)
-
 
 class ClusterPool(Pool):
-    """The workers of a cluster that have this version of saredge."""
+    """The workers of a cluster, which may come and go."""
 
     remote = True
 
     def __init__(self, client: Any, settings: ClusterSettings) -> None:
         self._client, self._wait = client, settings.wait
         self._name = f"the scheduler at {redact(client.scheduler.address)}"
-        self._strangers: set[str] = set()
+        self._checked: set[str] = set()
         with self._failures():
-            admit_workers(client)
+            versions.check_scheduler(client)
             workers = self._await_workers(settings.workers or 1)
             self.memory_per_thread = min(map(self._memory_per_thread, workers.items()))
-        self._threads = sum(worker["nthreads"] for worker in workers.values())
-        self._counted = self._staffed = time.monotonic()
+        self._count(workers)
 
     @property
     def threads(self) -> int:
         with self._failures():
-            self._count()
-        return int(self._threads)
+            self._poll()
+        return self._threads
 
     def compute(self, *collections: Any) -> tuple[Any, ...]:
         with self._failures():
-            futures = self._client.compute(list(collections), resources={RESOURCE: 1})
+            futures = self._client.compute(list(collections))
         try:
-            return tuple(map(self.result, futures))
+            results = tuple(map(self.result, futures))
         finally:
             futures.clear()  # a traceback would keep the rest of a failed graph running
+        with self._failures():
+            self._poll(now=True)  # the tasks of a graph do not check their worker's version
+        return results
 
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Results in the order of the items, with enough calls waiting to grow an adaptive cluster.
+
+        It adds workers only for a backlog longer than its target duration. So as many calls are
+        submitted as ended in twice that time. They give way to the calls that their results cause.
+        """
+        span = 2 * parse_timedelta(dask.config.get("distributed.adaptive.target-duration"))
+        started: deque[Any] = deque()
+        ends: deque[float] = deque()
+        try:
+            for item in items:
+                while ends and ends[0] < time.monotonic() - span:
+                    ends.popleft()
+                threads = self.threads
+                ahead = min(max(len(ends), 2 * threads), MOST_AHEAD * threads)
+                started.append(self.submit(function, item, urgent=ahead == 2 * threads))
+                while len(started) >= ahead:
+                    yield self.result(started.popleft())
+                    ends.append(time.monotonic())
+            while started:
+                yield self.result(started.popleft())
+        finally:
+            self.cancel(started)
+
+    def submit(self, function: Callable[..., Any], *arguments: Any, urgent: bool = True) -> Any:
         key = f"{getattr(function, '__name__', 'call').strip('_<>')}-{uuid4().hex}"
         with self._failures():
-            call = reusing_memory, function, *arguments
-            return self._client.submit(*call, key=key, resources={RESOURCE: 1})
+            call = versions.checked_call(function, *arguments)
+            return self._client.submit(*call, key=key, priority=0 if urgent else -1)
 
     def result(self, future: Any) -> Any:
         if not isinstance(future, Future):  # `compute` passes plain values through
             return future
+        staffed = time.monotonic()  # while nothing was asked of it, it needed no workers
         with self._failures():
             while True:
-                self._count()
+                if self._poll():
+                    staffed = time.monotonic()
+                elif time.monotonic() - staffed > self._wait:
+                    raise ClusterLost(
+                        f"{self._name} has had no worker for {self._wait:g} s: "
+                        "start some and run again"
+                    )
                 try:
                     if future.exception(timeout=POLL_SECONDS) is None:
                         # A finished result is lost again if its worker dies before it is fetched.
                         return future.result(timeout=max(self._wait, FETCH_SECONDS))
                 except TimeoutError:
                     continue
+                self._poll(now=True)  # a worker of another version is the likelier cause
                 return future.result()
 
     def cancel(self, futures: Iterable[Any]) -> None:
         for future in futures:
             future.release()
 
-    def _members(self) -> dict[str, Any]:
-        """The workers, by address. A scheduler that hangs is as lost as one that has died."""
-        try:
-            ask = self._client.scheduler.identity
-            return dict(
-                self._client.sync(ask, n_workers=-1, callback_timeout=self._wait)["workers"]
-            )
-        except (OSError, AttributeError, RuntimeError):
-            raise ClusterLost(f"lost {self._name}: it does not answer") from None
+    def _workers(self) -> dict[str, Any]:
+        """The workers by address, all of this version. A scheduler that hangs counts as lost."""
+        lost = ClusterLost(f"lost {self._name}: it does not answer")
+        if (scheduler := self._client.scheduler) is None:
+            raise lost
+        try:  # `Client.scheduler_info` has no time limit, and hides a broken connection
+            found = self._client.sync(scheduler.identity, n_workers=-1, callback_timeout=self._wait)
+        except OSError:
+            raise lost from None
+        if new := found["workers"].keys() - self._checked:
+            self._checked |= versions.check_workers(self._client, new)
+        return dict(found["workers"])
 
     def _await_workers(self, wanted: int) -> dict[str, Any]:
         deadline = time.monotonic() + self._wait
         demand = self._client.submit(int, pure=False)  # an adaptive cluster waits for a task
-        checked: set[str] = set()
-        while True:
-            members = self._members()
-            if members.keys() - checked:
-                check_workers(self._client)
-                checked |= members.keys()
-            if len(admitted := _admitted(members)) >= wanted:
-                demand.release()
-                return admitted
+        while len(workers := self._workers()) < wanted:
             if time.monotonic() > deadline:
                 raise ClusterLost(
-                    f"{self._name} has {len(admitted)} of {wanted} workers after {self._wait:g} s: "
+                    f"{self._name} has {len(workers)} of {wanted} workers after {self._wait:g} s: "
                     "start them, or raise --wait"
                 )
             time.sleep(0.1)
+        demand.release()
+        return workers
 
     def _memory_per_thread(self, member: tuple[str, Any]) -> int:
         address, worker = member
@@ -125,27 +156,18 @@ class ClusterPool(Pool):
             free = self._client.run(machine.memory, workers=[address])[address]
         return max(0, int(free / worker["nthreads"]))
 
-    def _count(self) -> None:
-        """Follow the workers as they come and go, and give up when none is left for too long."""
-        now = time.monotonic()
-        if now - self._counted < POLL_SECONDS:
-            return
-        members = self._members()
-        if workers := _admitted(members):
-            self._threads = sum(worker["nthreads"] for worker in workers.values())
-            self._staffed = now
-        elif now - self._staffed > self._wait:
-            raise ClusterLost(
-                f"{self._name} has had no worker with {RESOURCE} for {self._wait:g} s: "
-                "start some and run again"
-            )
-        if members.keys() - workers.keys() - self._strangers:
-            self._strangers |= members.keys() - workers.keys()
+    def _poll(self, now: bool = False) -> bool:
+        """Whether there are workers. Unless `now`, the answer may be a second old."""
+        if now or time.monotonic() - self._counted >= POLL_SECONDS:
             try:
-                check_workers(self._client)
+                self._count(self._workers())
             except InputError as refusal:
-                log.warning("%s; until then it gets no work", refusal)
-        self._counted = now
+                raise ClusterLost(f"{refusal}, and run again") from None
+        return self._staffed
+
+    def _count(self, workers: dict[str, Any]) -> None:
+        self._staffed, self._counted = bool(workers), time.monotonic()
+        self._threads = max(1, sum(int(worker["nthreads"]) for worker in workers.values()))
 
     @contextmanager
     def _failures(self) -> Iterator[None]:
@@ -162,10 +184,6 @@ class ClusterPool(Pool):
             if isinstance(error, CancelledError):
                 raise RunError(f"{self._name} cancelled the work: {error}") from None
             raise
-
-
-def _admitted(members: dict[str, Any]) -> dict[str, Any]:
-    return {name: worker for name, worker in members.items() if RESOURCE in worker["resources"]}
 
 
 @contextmanager
