@@ -26,7 +26,7 @@ def test_the_weights_are_under_a_megabyte():
 
 
 def test_the_runtime_loads_only_when_used_and_without_telemetry(monkeypatch):
-    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     subprocess.run([sys.executable, "-c", LOADING], check=True)
 
 
