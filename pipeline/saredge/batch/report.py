@@ -56,17 +56,17 @@ class Report:
     def ok(self) -> bool:
         return not (self.counts["failed"] or self.counts["pending"])
 
-    def write(self, target: Location) -> None:
+    def write(self, target: Location, overwrite: bool) -> None:
         head = {"started": self.started, "updated": _now(), "ok": self.ok, "counts": self.counts}
-        write_json(target, head | {"scenes": list(map(asdict, self.scenes))})
+        write_json(target, head | {"scenes": list(map(asdict, self.scenes))}, overwrite)
 
     def __str__(self) -> str:
         parts = ", ".join(f"{count} {state}" for state, count in self.counts.items() if count)
         return f"{len(self.scenes)} scene{'s' * (len(self.scenes) != 1)}: {parts}"
 
 
-def write_json(target: Location, content: Mapping[str, Any]) -> None:
+def write_json(target: Location, content: Mapping[str, Any], overwrite: bool) -> None:
     """Write all or nothing, and never over a file that saredge did not write."""
     head = {"comment": MARK, "version": __version__, "format": FORMAT}
-    with publishing(target, marked) as draft:
+    with publishing(target, marked, overwrite=overwrite) as draft:
         draft.write_text(json.dumps({**head, **content}, indent=2) + "\n")

@@ -85,7 +85,7 @@ def _saving(report: Report, job: Job) -> Iterator[Callable[[], None]]:
     def save(always: bool = False) -> None:
         nonlocal due
         if not job.settings.dry_run and (always or time.monotonic() >= due):
-            report.write(Location.parse(str(job.settings.report)))
+            report.write(Location.parse(str(job.settings.report)), job.settings.overwrite)
             due = time.monotonic() + SAVE_SECONDS
 
     save(always=True)

@@ -72,15 +72,22 @@ class Steps:
     def _product(self, command: str, raster_to_come: bool) -> Result:
         output, settings = self.task.outputs[command], self._settings(command)
         stamp, origin = output.parent / STAMPS / output.name, self._origin(settings)
+        former = None
         with suppress(FileNotFoundError, ValueError):
-            stamped = json.loads(stamp.read_bytes())
+            stamped = json.loads(former := stamp.read_bytes())
             if stamped["origin"] == origin and output.exists() and not raster_to_come:
                 return Result("skipped", str(output), stamped["facts"])
         if self.job.settings.dry_run:
             return Result("planned", str(output), {})
         stamp.delete()
         raster = str(self.task.outputs["detect"])
-        facts = _MAKERS[command](raster, output, settings | self.workers.settings())
+        settings |= self.workers.settings() | {"overwrite": self.job.settings.overwrite}
+        try:
+            facts = _MAKERS[command](raster, output, settings)
+        except InputError:
+            if former:  # a refusal leaves the output as it was
+                stamp.write_bytes(former)
+            raise
         stamp.write_bytes(json.dumps({"origin": origin, "facts": facts}).encode())
         return Result("done", str(output), facts)
 
@@ -103,7 +110,7 @@ def _plot(raster: str, output: Location, settings: Mapping[str, Any]) -> dict[st
 
 def _evaluate(raster: str, output: Location, settings: Mapping[str, Any]) -> dict[str, Any]:
     measures = saredge.evaluate(raster, **settings).as_dict()
-    write_json(output, measures)
+    write_json(output, measures, settings["overwrite"])
     return {name: measures[name] for name in ("score", "f") if measures[name] is not None}
 
 

@@ -9,6 +9,7 @@ from saredge.progress import shown
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.evaluation import EvaluateCall, EvaluationSettings
 from saredge.settings.inputs import InputSettings
+from saredge.settings.products import ReplaceSettings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="write each edge pixel's measures to a .tif",
     )
     parser.add_argument("--json", action="store_true", help="print the measures as JSON")
-    add_flags(parser, EvaluationSettings, InputSettings, ClusterSettings)
+    add_flags(parser, EvaluationSettings, ReplaceSettings, InputSettings, ClusterSettings)
 
 
 def run(arguments: Namespace) -> int:

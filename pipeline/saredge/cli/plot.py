@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from saredge.cli.flags import add_flags, given
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.inputs import InputSettings
-from saredge.settings.products import PlotCall, PlotSettings
+from saredge.settings.products import PlotCall, PlotSettings, ReplaceSettings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="+",
         help="the backscatter; by default the input that EDGES was made from",
     )
-    add_flags(parser, PlotSettings, InputSettings, ClusterSettings)
+    add_flags(parser, PlotSettings, ReplaceSettings, InputSettings, ClusterSettings)
 
 
 def run(arguments: Namespace) -> int:

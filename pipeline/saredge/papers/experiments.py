@@ -8,7 +8,7 @@ from saredge.papers.figures import draw
 from saredge.papers.findings import Findings
 from saredge.products.picture.drawing import save
 from saredge.settings.products import Experiment, PaperSettings
-from saredge.storage.atomic import MARK, marked, publishing, refuse_foreign
+from saredge.storage.atomic import MARK, marked, publishing, refuse_loss
 from saredge.storage.location import Location
 
 EXPERIMENTS: dict[Experiment, Callable[[int], Findings]] = {
@@ -30,11 +30,14 @@ def rerun(folder: str | PathLike[str], settings: PaperSettings) -> Iterator[str]
     files = {name: (place / f"{name}.md", place / f"{name}.png") for name in settings.only}
     for pair in files.values():
         for file in pair:
-            refuse_foreign(file, marked)
+            refuse_loss(file, marked, settings.overwrite)
     for name, (page, picture) in files.items():
-        with publishing(page, marked) as text, publishing(picture, marked) as image:
+        with (
+            publishing(page, marked, overwrite=settings.overwrite) as text,
+            publishing(picture, marked, overwrite=settings.overwrite) as image,
+        ):
             findings = EXPERIMENTS[name](settings.draws)
             save(draw(findings), image)
-            parts = f"<!-- {MARK}: the next run replaces it -->", findings, f"![]({picture.name})\n"
+            parts = f"<!-- {MARK} -->", findings, f"![]({picture.name})\n"
             text.write_text("\n\n".join(map(str, parts)), encoding="utf-8")
         yield f"{findings}\n\n{page}\n{picture}\n"

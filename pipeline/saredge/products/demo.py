@@ -14,7 +14,7 @@ from saredge.products.picture import plot
 from saredge.progress import Progress, silent
 from saredge.settings import Settings
 from saredge.simulation import coast
-from saredge.storage.atomic import MARK, marked, publishing, refuse_foreign
+from saredge.storage.atomic import MARK, marked, publishing, refuse_loss
 from saredge.storage.location import Location
 from saredge_kernels.arrays import Floats
 
@@ -22,18 +22,20 @@ SHAPE, TILE, LOOKS = (640, 1100), 384, 4
 _PLACE = {"crs": "EPSG:32631", "transform": rasterio.Affine(10, 0, 500_500, 0, -10, 5_749_500)}
 
 
-def demo(folder: str | PathLike[str], progress: Progress = silent) -> Iterator[str]:
+def demo(
+    folder: str | PathLike[str], progress: Progress = silent, overwrite: bool = False
+) -> Iterator[str]:
     """Run the demo in a folder, and report each step as it ends."""
     place = Location.parse(folder)
     image, edges, picture = (place / f"demo{end}" for end in ("-sar.tif", "-edges.zarr", ".png"))
     for file in (image, picture):
-        refuse_foreign(file, marked)
+        refuse_loss(file, marked, overwrite)
     _refuse_other_result(edges, image)
-    _write(_mosaic(), image)
+    _write(_mosaic(), image, overwrite)
     yield f"{image}: a simulated coast, {LOOKS} looks, 10 m pixels"
     settings = Settings.parse({"tile": TILE, "overwrite": True})
     yield str(run_detection(str(image), edges, settings, progress=progress))
-    plot(str(edges), str(picture))
+    plot(str(edges), str(picture), overwrite=overwrite)
     yield f"{picture}: the edges over the backscatter"
 
 
@@ -54,11 +56,11 @@ def _mosaic() -> Floats:
     return image
 
 
-def _write(values: Floats, target: Location) -> None:
+def _write(values: Floats, target: Location, overwrite: bool) -> None:
+    """Through memory, as GDAL reports no error when the disk fills while it closes a file."""
     form = {"count": 1, "dtype": values.dtype, "nodata": np.nan, "tiled": True, **_PLACE}
-    with (
-        publishing(target, marked) as draft,
-        rasterio.open(draft, "w", "GTiff", *values.shape[::-1], **form) as raster,
-    ):
-        raster.update_tags(TIFFTAG_IMAGEDESCRIPTION=MARK, units="intensity")
-        raster.write(values, 1)
+    with publishing(target, marked, overwrite=overwrite) as draft, rasterio.MemoryFile() as file:
+        with file.open("GTiff", *values.shape[::-1], **form) as raster:
+            raster.update_tags(TIFFTAG_IMAGEDESCRIPTION=MARK, units="intensity")
+            raster.write(values, 1)
+        draft.write_bytes(file.read())

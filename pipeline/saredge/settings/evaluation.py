@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from saredge.settings.base import AnyCase, Group
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.inputs import InputSettings
+from saredge.settings.products import ReplaceSettings
 
 TOLERANCE = 2.0
 BORDER = 8
@@ -43,5 +44,5 @@ class EvaluationSettings(Group):
         return window
 
 
-class EvaluateCall(EvaluationSettings, InputSettings, ClusterSettings):
+class EvaluateCall(EvaluationSettings, ReplaceSettings, InputSettings, ClusterSettings):
     """Everything that `evaluate` can be told."""

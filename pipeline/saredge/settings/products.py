@@ -45,7 +45,15 @@ class PlotSettings(Group):
         return self
 
 
-class PaperSettings(Group):
+class ReplaceSettings(Group):
+    """replacing"""
+
+    overwrite: bool = Field(
+        False, description="replace a file of saredge even if it has been edited since"
+    )
+
+
+class PaperSettings(ReplaceSettings):
     """experiments"""
 
     only: Annotated[tuple[Annotated[Experiment, AnyCase], ...], CommaList] = Field(
@@ -54,9 +62,9 @@ class PaperSettings(Group):
     draws: int = Field(5, ge=1, le=1000, description="how many draws of the noise to average")
 
 
-class LinesCall(LineSettings, ClusterSettings):
+class LinesCall(LineSettings, ReplaceSettings, ClusterSettings):
     """Everything that `lines` can be told."""
 
 
-class PlotCall(PlotSettings, InputSettings, ClusterSettings):
+class PlotCall(PlotSettings, ReplaceSettings, InputSettings, ClusterSettings):
     """Everything that `plot` can be told."""

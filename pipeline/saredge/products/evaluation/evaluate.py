@@ -55,7 +55,7 @@ def evaluate(
     true_map = None if truth is None else _open_truth(truth, edge_map)
     paths = [path for part in (edge_map, opened, true_map) if part for path in part.paths]
     wanted = quality_map.names(opened is not None)
-    with _sink(quality, wanted, edge_map.grid, call.tile, paths) as layers:
+    with _sink(quality, wanted, edge_map.grid, call, paths) as layers:
         evaluator = _evaluator(edge_map, opened, call)
         with _mapper(call, edge_map.shape, edges, image, truth) as mapper:
             run = partial(_counted, mapper, progress)
@@ -119,10 +119,10 @@ def _is_here(source: Any) -> bool:
 
 
 def _sink(
-    quality: Any, wanted: list[str], grid: Grid, tile: int, inputs: list[str]
+    quality: Any, wanted: list[str], grid: Grid, call: EvaluateCall, inputs: list[str]
 ) -> AbstractContextManager[Mapping[str, Any]]:
     if isinstance(quality, str | PathLike):
-        return quality_map.on_disk(quality, wanted, grid, tile, inputs)
+        return quality_map.on_disk(quality, wanted, grid, call, inputs)
     return nullcontext(quality_map.in_memory(wanted, grid.shape) if quality else {})
 
 

@@ -15,7 +15,8 @@ from saredge.geo.grid import Grid
 from saredge.geo.write import georeference
 from saredge.outputs.cog import cog_attrs, write_cog
 from saredge.products.evaluation.measures import Measured
-from saredge.storage.atomic import publishing
+from saredge.settings.evaluation import EvaluateCall
+from saredge.storage.atomic import MARK, publishing
 from saredge.storage.location import Location
 from saredge.version import __version__
 from saredge_kernels.arrays import Bytes
@@ -33,7 +34,7 @@ KINDS = {
         "thinness": "thinness",
     }.items()
 }
-_RECORD = {"product": "quality", "version": __version__}
+_RECORD = {"product": "quality", "version": __version__, "comment": MARK}
 
 
 def names(has_image: bool) -> list[str]:
@@ -64,7 +65,7 @@ def dataset(layers: Mapping[str, Bytes], grid: Grid) -> "xr.Dataset":
 
 @contextmanager
 def on_disk(
-    output: Any, wanted: Sequence[str], grid: Grid, tile: int, inputs: Sequence[str]
+    output: Any, wanted: Sequence[str], grid: Grid, call: EvaluateCall, inputs: Sequence[str]
 ) -> Iterator[Mapping[str, Any]]:
     """Layers to fill in, which become a COG if all goes well."""
     import zarr
@@ -72,7 +73,8 @@ def on_disk(
     target = Location.parse(output)
     if target.suffix not in (".tif", ".tiff"):
         raise InputError(f"the quality map {target} must end in .tif")
-    with publishing(target, _is_quality_map, inputs) as draft:
+    with publishing(target, _is_quality_map, inputs, call.overwrite) as draft:
+        tile = call.tile
         form: dict[str, Any] = {"shape": grid.shape, "chunks": (tile, tile), "fill_value": NODATA}
         layers = {n: zarr.create_array(draft.with_name(n), dtype="uint8", **form) for n in wanted}
         yield layers

@@ -1,71 +1,102 @@
-"""GeoPackage and GeoJSON, through GDAL."""
+"""Writes layers of features to a GeoPackage or GeoJSON file, through GDAL."""
 
+import json
+import sqlite3
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from shutil import disk_usage
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyogrio
+from numpy.typing import NDArray
 from pyogrio import raw
 from pyogrio.errors import DataLayerError, DataSourceError
-from pyproj import CRS
+from pyproj import CRS, Transformer
+from pyproj.exceptions import ProjError
 
 from saredge.errors import InputError, RunError
-from saredge.products.lines.shapes import FIELDS, Lines
-from saredge.storage.atomic import MARK, marked, publishing
+from saredge.products.lines import geopackage
+from saredge.storage.atomic import publishing, refuse_virtual
 from saredge.storage.location import Location
+from saredge.storage.seals import MARK, SIGNATURE, Seal, marked
+from saredge.version import __version__
 
-LAYER = "edges"
+Features = NDArray[np.void]
+"""Records with a geometry under `wkb`, and a value for each field."""
 _BATCH = 100_000
+_STYLES = "layer_styles"
+"""The table in which QGIS saves how a layer is drawn."""
+
+
+class Layer(NamedTuple):
+    """Features of one geometry type, in at least one batch, which may be empty."""
+
+    name: str
+    geometry_type: str
+    fields: Sequence[str]
+    batches: Iterable[Features]
 
 
 def check_name(target: Location) -> Location:
+    refuse_virtual(target)
     if target.suffix not in (".gpkg", ".geojson"):
         raise InputError(f"{target} must end in .gpkg or .geojson")
     return target if target.remote else Location.parse(target.ogr_path)
 
 
 def write(
-    batches: Iterable[Lines], target: Location, crs: str | None, inputs: Iterable[str]
-) -> int:
-    """Write the batches in turn, and count their lines."""
-    package = target.suffix == ".gpkg"
-    with (
-        publishing(target, _is_our_package if package else marked, inputs) as draft,
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "'crs' was not provided")
-        try:
-            count = _write_package(batches, draft.with_suffix(".gpkg"), crs, indexed=package)
-            if not package:
-                _convert(draft.with_suffix(".gpkg"), draft, crs)
-        except (DataSourceError, DataLayerError) as error:
-            raise RunError(f"could not write {target}: {error}") from None
-    return count
+    layers: Sequence[Layer],
+    target: Location,
+    crs: str | None,
+    record: Mapping[str, Any],
+    inputs: Iterable[str] = (),
+    overwrite: bool = False,
+) -> dict[str, int]:
+    """Write the layers in turn, all or nothing, and count the features of each.
+
+    `record` says what they were made from. It goes in the file's metadata, under `saredge`.
+    """
+    is_package = target.suffix == ".gpkg"
+    if not is_package and len(layers) > 1:
+        raise InputError(f"{target} can hold one layer, not {len(layers)}: write a .gpkg")
+    code = None if is_package else _geojson_code(crs, target)
+    text = json.dumps({"version": __version__, **record}, default=str)
+    seal = _PackageSeal() if is_package else _FeatureSeal()
+    with publishing(target, partial(_is_ours, layers), inputs, overwrite, seal) as draft:
+        package, counts = draft.with_suffix(".gpkg"), dict[str, int]()
+        for layer in layers:
+            for batch in _gathered(layer.batches):
+                with _writing(target, draft):
+                    _append(package, layer, batch, crs, text, layer.name in counts, is_package)
+                counts[layer.name] = counts.get(layer.name, 0) + len(batch)
+        with _writing(target, draft):
+            if not geopackage.is_whole(package, counts, indexed=is_package):
+                raise EOFError("the file was cut short")
+            if not is_package:
+                _convert(package, draft, layers[0], code or crs, text, bool(crs and not code))
+                _check_geojson(draft, sum(counts.values()))
+    return counts
 
 
-def _write_package(batches: Iterable[Lines], path: Path, crs: str | None, indexed: bool) -> int:
-    count = 0
-    for batch in _gathered(batches):
-        raw.write(
-            path,
-            batch["wkb"].copy(),
-            [batch[name].copy() for name in FIELDS],
-            FIELDS,
-            layer=LAYER,
-            geometry_type="LineString",
-            crs=crs,
-            append=count > 0,
-            dataset_options={"VERSION": "1.2"},  # GDAL before 3.7 warns at 1.4
-            layer_options={"DESCRIPTION": MARK, "SPATIAL_INDEX": indexed},
-        )
-        count += len(batch)
-    return count
+@contextmanager
+def _writing(target: Location, draft: Path) -> Iterator[None]:
+    """Turn GDAL's and SQLite's failures into one error."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "'crs' was not provided")
+            yield
+    except (RuntimeError, sqlite3.Error, EOFError) as error:
+        free = disk_usage(draft.parent).free >> 20
+        raise RunError(f"cannot write {target}: {error} ({free} MiB of disk space left)") from None
 
 
-def _gathered(batches: Iterable[Lines]) -> Iterator[Lines]:
+def _gathered(batches: Iterable[Features]) -> Iterator[Features]:
     """At least one batch, and few: GDAL indexes a layer's first write three times as fast."""
-    held: list[Lines] = []
+    held: list[Features] = []
     for batch in batches:
         if sum(map(len, held)) >= _BATCH:
             yield np.concatenate(held)
@@ -74,34 +105,123 @@ def _gathered(batches: Iterable[Lines]) -> Iterator[Lines]:
     yield np.concatenate(held)
 
 
-def _convert(package: Path, path: Path, crs: str | None) -> None:
-    """Stream a GeoPackage to GeoJSON, where each append would read the whole file again.
+def _append(
+    path: Path,
+    layer: Layer,
+    batch: Features,
+    crs: str | None,
+    record: str,
+    begun: bool,
+    indexed: bool,
+) -> None:
+    raw.write(
+        path,
+        batch["wkb"].copy(),
+        [batch[name].copy() for name in layer.fields],
+        layer.fields,
+        layer=layer.name,
+        geometry_type=layer.geometry_type,
+        crs=crs,
+        append=begun,
+        layer_metadata=None if begun else {"saredge": record},
+        dataset_options={"VERSION": "1.2"},  # GDAL before 3.7 warns at 1.4
+        layer_options={"SPATIAL_INDEX": indexed},
+    )
 
-    GeoJSON names a CRS only by its code, so lines in any other go to longitude and latitude.
-    """
-    nameless = crs is not None and CRS(crs).to_authority(min_confidence=100) is None
-    options = {"DESCRIPTION": MARK, "RFC7946": nameless}
+
+def _geojson_code(crs: str | None, target: Location) -> str | None:
+    """The EPSG code that the CRS carries. GeoJSON can name no other, so they go to degrees."""
+    if crs is None:
+        return None
+    parsed = CRS(crs)
+    code = parsed.to_epsg()
+    if parsed.to_json_dict().get("id") == {"authority": "EPSG", "code": code}:
+        return f"EPSG:{code}"
+    try:
+        Transformer.from_crs(parsed, "OGC:CRS84")
+    except ProjError:
+        raise InputError(
+            f"{target} cannot name the CRS {parsed.name!r}, which has no EPSG code and no "
+            "longitude and latitude on Earth: write a .gpkg"
+        ) from None
+    return None
+
+
+def _convert(
+    package: Path, path: Path, layer: Layer, crs: str | None, record: str, to_degrees: bool
+) -> None:
+    """Stream a GeoPackage to GeoJSON, where each append would read the whole file again."""
     with raw.open_arrow(package, use_pyarrow=False) as (meta, stream):
         raw.write_arrow(
             stream,
             path,
-            layer=LAYER,
+            layer=layer.name,
             geometry_name=meta["geometry_name"],
-            geometry_type="LineString",
+            geometry_type=layer.geometry_type,
             crs=crs,
-            layer_options=options,
+            layer_options={
+                "FOREIGN_MEMBERS_COLLECTION": f'{{"description": "{MARK}", "saredge": {record}}}',
+                "RFC7946": to_degrees,
+            },
         )
 
 
-def _is_our_package(path: Path) -> bool:
-    """Whether it holds our layer alone, with no field added since, and is not open for editing."""
-    if Path(f"{path}-wal").exists():
-        raise InputError(f"{path} is open in another program: close it there or use another name")
+def _check_geojson(path: Path, count: int) -> None:
+    """GDAL writes a feature to a line, and reports no error when it closes the file."""
+    found, line = 0, b""
+    with path.open("rb") as file:
+        for line in file:
+            found += line.startswith(b"{") and line.rstrip(b",\r\n").endswith(b"}")
+    if found != count or line.rstrip(b"\r\n") != b"}" or not line.endswith(b"\n"):
+        raise EOFError("the file was cut short")
+
+
+def _is_ours(layers: Sequence[Layer], path: Path) -> bool:
+    """Whether each layer of a file has our mark or, as a GIS may drop that, our fields."""
+    if path.suffix.lower() == ".gpkg":
+        geopackage.refuse_open(path)
+    elif marked(path):
+        return True
     try:
-        if len(pyogrio.list_layers(path)) != 1:
-            return False
-        info = pyogrio.read_info(path)
+        names = [name for name, _ in pyogrio.list_layers(path) if name != _STYLES]
+        infos = [pyogrio.read_info(path, layer=name) for name in names]
     except (DataSourceError, DataLayerError):
         return False
-    description = (info["layer_metadata"] or {}).get("DESCRIPTION")
-    return description == MARK and tuple(info["fields"]) == FIELDS
+    return bool(infos) and all(
+        SIGNATURE in (info["layer_metadata"] or {}).get("DESCRIPTION", "")
+        or any(set(layer.fields) <= set(info["fields"]) for layer in layers)
+        for info in infos
+    )
+
+
+class _FeatureSeal(Seal):
+    """Lets a file with no seal be replaced only by the very features that it holds."""
+
+    def may_replace_unsealed(self, former: Path, draft: Path | None) -> bool:
+        return draft is None or _content(former) == _content(draft)
+
+
+class _PackageSeal(_FeatureSeal):
+    """A seal over a GeoPackage's tables."""
+
+    def apply(self, draft: Path) -> None:
+        try:
+            geopackage.seal(draft)
+        except sqlite3.Error as error:
+            raise RunError(f"cannot write in {draft.parent.parent}: {error}") from None
+
+    def holds(self, path: Path) -> bool | None:
+        return geopackage.seal_holds(path)
+
+
+def _content(path: Path) -> list[Any] | None:
+    """Each layer's name, CRS, fields and features, or None if they cannot be read."""
+    content: list[Any] = []
+    try:
+        for name, _ in pyogrio.list_layers(path):
+            meta, _, shapes, columns = raw.read(path, layer=name)
+            content += [name, meta["crs"], list(meta["fields"]), shapes is None or list(shapes)]
+            content += [c.tolist() if c.dtype == object else c.tobytes() for c in columns]
+    except (DataSourceError, DataLayerError):
+        return None
+    return content

@@ -1,5 +1,6 @@
 """Traces an edge map a tile at a time, and writes its lines a strip at a time."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import chain, islice, product
@@ -11,16 +12,22 @@ import numpy as np
 from saredge.core.geometry import Box, Tiling
 from saredge.core.scene import Pixels
 from saredge.engine.pools.choice import Pool, open_pool
+from saredge.geo.grid import placement_notes
+from saredge.products.edge_map import EdgeMap
 from saredge.products.lines import files
-from saredge.products.lines.graph import MEASURES, NODE, Nodes, read_nodes, trace
+from saredge.products.lines.graph import MEASURES, Nodes, read_nodes, trace
+from saredge.products.lines.pieces import OpenLines
 from saredge.products.lines.placement import Placement
-from saredge.products.lines.shapes import Lines, Shaper
-from saredge.products.pairing import open_map
+from saredge.products.lines.shapes import FIELDS, Lines, Shaper
+from saredge.products.pairing import file_names, open_map
 from saredge.settings.products import LinesCall
 from saredge.storage.location import Location
+from saredge.storage.redaction import redact
 
 RUN = 4
 """Tiles in a task."""
+
+log = logging.getLogger(__name__)
 
 
 def lines(edges: Any, output: str | PathLike[str], **settings: Any) -> int:
@@ -28,6 +35,7 @@ def lines(edges: Any, output: str | PathLike[str], **settings: Any) -> int:
 
     `edges` is the path of an output or of another tool's mask, a result of `detect`, or an array.
     The settings are `min_length`, `simplify` and `gap`, all in pixels, `tile`, and a cluster's.
+    A file that was edited since saredge wrote it is replaced only with `overwrite=True`.
     """
     call = LinesCall.parse(settings)
     target = files.check_name(Location.parse(output))
@@ -36,20 +44,35 @@ def lines(edges: Any, output: str | PathLike[str], **settings: Any) -> int:
     shaper = Shaper(placement, call.simplify, call.min_length)
     with open_pool(call) as pool:
         strips = _strips(edge_map.layers, Tiling(edge_map.shape, call.tile), call.gap, shaper, pool)
-        return files.write(strips, target, placement.crs, edge_map.paths)
+        layer = files.Layer("edges", "LineString", FIELDS, strips)
+        record = _record(edges, edge_map, call)
+        counts = files.write([layer], target, placement.crs, record, edge_map.paths, call.overwrite)
+    for note in placement_notes(edge_map.grid):
+        log.warning("%s", note)
+    return counts[layer.name]
+
+
+def _record(edges: Any, edge_map: EdgeMap, call: LinesCall) -> dict[str, Any]:
+    """What the lines were made from, and what that was made from."""
+    detection = {key: edge_map.attrs.get(key) for key in ("version", "inputs", "settings")}
+    return {
+        "product": "lines",
+        "inputs": [redact(name) for name in file_names(edges) or ()],
+        "settings": call.model_dump(include={"min_length", "simplify", "gap"}),
+        "detection": detection if edge_map.attrs else None,
+    }
 
 
 def _strips(
     layers: Mapping[str, Pixels], tiling: Tiling, gap: int, shaper: Shaper, pool: Pool
 ) -> Iterator[Lines]:
-    """The lines that end in each strip. Only the nodes of those still open are carried on."""
+    """The lines that end in each strip. Those still open are carried on, compressed."""
     runs = pool.map(partial(_traced, layers, gap, shaper), _runs(tiling))
-    tiles, carried = chain.from_iterable(runs), np.empty(0, NODE)
-    for _ in range(tiling.strips):
+    tiles, open_lines = chain.from_iterable(runs), OpenLines(tiling.shape[1])
+    for strip in range(tiling.strips):
         finished, leftovers = zip(*islice(tiles, tiling.columns), strict=True)
-        nodes = np.concatenate([carried, *leftovers])
-        joined, carried = trace(nodes.take(np.argsort(nodes["pixel"])), tiling.shape[1])
-        found = np.concatenate([*finished, shaper(joined)])
+        joined = open_lines.add(np.concatenate(leftovers), tiling.box(strip, 0).bottom)
+        found = np.concatenate([*finished, *map(shaper, joined)])
         yield found.take(np.lexsort(found["key"].T[::-1]))
 
 

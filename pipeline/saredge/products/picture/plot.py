@@ -19,7 +19,7 @@ def plot(edges: Any, output: str | PathLike[str], image: Any = None, **settings:
     """Draw edges over the backscatter in a PNG file, and say in a line what it shows.
 
     Without `image`, the input that the edges were made from is used if it is still there.
-    The settings are `window`, `size`, those that say how to read an input, and those of a cluster.
+    The settings are `window`, `size`, `overwrite`, and those of an input and of a cluster.
     """
     call = PlotCall.parse(settings)
     target = Location.parse(output)
@@ -30,7 +30,7 @@ def plot(edges: Any, output: str | PathLike[str], image: Any = None, **settings:
     backdrop, shown = image_of(edge_map, image, call)
     scene = backdrop.scene if backdrop else None
     inputs = (*edge_map.paths, *(backdrop.paths if backdrop else ()))
-    with publishing(target, marked, inputs) as draft, open_pool(call) as pool:
+    with publishing(target, marked, inputs, call.overwrite) as draft, open_pool(call) as pool:
         view = overview.reduce(edge_map.layers["edges"], scene, window, call.size, pool)
         if not edge_map.attrs:
             _refuse_image(view)
