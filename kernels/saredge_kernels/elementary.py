@@ -46,11 +46,11 @@ def turns(y: f32, x: f32) -> f32:
 
 @inline
 def larger(a: f32, b: f32) -> f32:
-    """max in one instruction; b if either is NaN."""
+    """The larger of two values, in one instruction; b if either is NaN."""
     return a if a > b else b
 
 
 @inline
 def smaller(a: f32, b: f32) -> f32:
-    """min in one instruction; b if either is NaN."""
+    """The smaller of two values, in one instruction; b if either is NaN."""
     return a if a < b else b

@@ -10,7 +10,8 @@ from importlib.util import resolve_name
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import binding
+
+from saredge_kernels.native import processor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -69,6 +70,6 @@ def _target() -> str:
     Numba numbers a function's cache files as it writes them, so two kinds of processor that wrote
     under one name at once could each load the other's code.
     """
-    host = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    host = processor.NAME, processor.FEATURES
     options = ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "BOUNDSCHECK")
     return repr((host, [getattr(numba.config, option) for option in options]))

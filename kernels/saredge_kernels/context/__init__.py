@@ -1,1 +1,4 @@
-"""The U and L recursions, and the network's input and output."""
+"""The U and L recursions, and the network's input and output.
+
+In reading order: `paths`, `network_input`, `network_output`.
+"""

@@ -40,7 +40,7 @@ class Rule(NamedTuple):
 
 @kernel
 def local_ratio(log_ratio: Floats, prior: float, edge: bool) -> Floats:
-    """Equation 40: P(k | state)/P(k), from Λ = P(k | edge)/P(k | no edge)."""
+    """P(k | state)/P(k) of equation 40, from Λ = P(k | edge)/P(k | no edge)."""
     out, p = np.empty_like(log_ratio), f32(prior)
     for k in range(out.size):
         ratio = exp(log_ratio[k])
@@ -65,7 +65,7 @@ def start_paths(ridges: Ridges, rule: Rule, paths: Floats) -> None:
 
 @inline
 def consistency(nx0: f32, ny0: f32, nx1: f32, ny1: f32, ux: f32, uy: f32, rule: Rule) -> f32:
-    """Equations 32, 33 and 35, for a neighbour with unit gradient n₀ at the unit step u.
+    """How well a neighbour's unit gradient n₀, a unit step u away, continues the edge (32, 33, 35).
 
     a = (dᵖ + d₁ᵖ)/2, with d = (1 + n₀·n₁)/2 and d₁ = 1 − (n₀·u)². No-edge: max(1 − a, 1/2π).
     """
@@ -124,7 +124,7 @@ def sweep(
     ridges: Ridges, ratio: Floats, missing: Bytes, width: int, part: Window,
     heading: int, rule: Rule, paths: Floats, context: Floats,
 ) -> None:  # fmt: skip
-    """Equations 19 and 22 (heading 1, U), or 23 and 24 (heading −1, L), over a part of the window.
+    """Run the U recursion (heading 1; equations 19, 22) or L (−1; 23, 24) on part of the window.
 
     Pixels round the part keep the values that `paths` holds; beyond the window lies the outside.
     Each pixel's `context` is multiplied by its best incoming term (edge), or by the mean of its
@@ -154,7 +154,7 @@ def _sweep_row(
     columns: Ints, before: Slots, here: Slots, entries: tuple[int, int], heading: int,
     unsaturated: Slots, ratio: Floats, rule: Rule, paths: Floats, context: Floats,
 ) -> None:  # fmt: skip
-    """One row's two passes. The second skips the pixels at the ceiling: two in three.
+    """Run a row's two passes. The second skips the pixels at the ceiling: two in three.
 
     g = clamp(ratio × the best of a·g from behind and a·h from the three in the row before)
     h = max(g, clamp(ratio × a·h from ahead))
@@ -204,6 +204,6 @@ def entries_on(ridges: Ridges, line: Window) -> Ints:
 
 @kernel
 def log_odds(log_ratio: Floats, context: Floats, offset: float) -> None:
-    """Equation 4: replace the edge context over the no-edge one by ln(Λ × context) − offset."""
+    """Turn the edge context over the no-edge one into ln(Λ × context) − offset (equation 4)."""
     for k in range(context.size):
         context[k] = log_ratio[k] + log(larger(context[k], f32(1e-30))) - f32(offset)

@@ -1,1 +1,4 @@
-"""From edge pixels to polylines."""
+"""From edge pixels to polylines.
+
+In reading order: `joining`, `skeleton`, `tracing`, `subpixel`, `simplify`.
+"""

@@ -15,7 +15,7 @@ _TRAIL = 5
 
 
 def rim(longest: int) -> int:
-    """How far an end looks."""
+    """How many pixels from a loose end the search for a bridge reads."""
     return max(longest, _TRAIL)
 
 
@@ -96,7 +96,7 @@ def _mark_ends(edges: Bytes, marks: Flags) -> None:
 
 @inline
 def _target(edges: Bytes, i: int, j: int, longest: int) -> tuple[int, int]:
-    """The way to the edge ahead of least distance × (2 − cosine), or (0, 0) if none is in reach.
+    """The step to the edge ahead of least distance × (2 − cosine), or (0, 0) if none is near.
 
     A lone pixel has no heading, so nothing is ahead of it.
     """

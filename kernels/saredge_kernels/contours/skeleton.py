@@ -20,7 +20,7 @@ _BITS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(bool)
 
 
 def _removable(x: np.ndarray) -> np.ndarray:
-    """Guo and Hall's (1989) algorithm A1, for the peel that takes the upper right."""
+    """Whether Guo and Hall's (1989) algorithm A1 removes a pixel, in its upper right peel."""
     sides, after, before = x[:, ::2], x[:, 1::2], np.roll(x, 1, axis=1)[:, ::2]
     crossings = (~sides & (after | np.roll(sides, -1, axis=1))).sum(axis=1)
     pairs = np.minimum((sides | after).sum(axis=1), (sides | before).sum(axis=1))
@@ -29,7 +29,7 @@ def _removable(x: np.ndarray) -> np.ndarray:
 
 
 def _linked(x: np.ndarray) -> np.ndarray:
-    """A corner neighbour is no link where a side neighbour leads to it."""
+    """The neighbours that a pixel links to: no corner one to which a side neighbour leads."""
     bypassed = (np.roll(x, 1, axis=1) | np.roll(x, -1, axis=1)) & (np.arange(8) % 2 == 1)
     return np.packbits(x & ~bypassed, axis=1, bitorder="little").ravel()
 

@@ -1,4 +1,4 @@
-"""Puts the pixels of chains on the edges that they mark."""
+"""Moves the pixels of traced chains to the sub-pixel position of their edge."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from saredge_kernels.jit import kernel
 def on_edges(
     pixels: Longs, width: int, directions: Bytes, offsets: Bytes, normals: Doubles, shifts: Doubles
 ) -> Doubles:
-    """(column, row) = centre + shift × normal, with the tables indexed by the layers' bytes."""
+    """Each pixel's (column, row) = centre + shift × normal, from tables of the layers' bytes."""
     points = np.empty((len(pixels), 2))
     for i in range(len(pixels)):
         row, shift = pixels[i] // width, shifts[offsets[i]]

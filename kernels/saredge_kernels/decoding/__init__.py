@@ -1,1 +1,4 @@
-"""From stored values to power and nodata."""
+"""From stored values and mask polygons to power and nodata.
+
+In reading order: `power`, `fringes`, `scanlines`.
+"""

@@ -45,7 +45,7 @@ def settle_zeros(power: Floats, floor: float, run: int) -> None:
 
 @inline
 def _centres(empty: Bytes) -> Bytes:
-    """1 at the centre of each empty square."""
+    """A mask of the centres of the squares that hold only zeros."""
     rows, columns = empty.shape
     centres = np.empty((rows, columns), np.uint8)
     filled = np.zeros(columns + 2 * RADIUS, np.uint8)
@@ -76,7 +76,7 @@ def _all_zero(counts: Bytes, result: Bytes) -> None:
 
 @inline
 def _spread_along(void: Bytes, empty: Bytes, run: int) -> None:
-    """In place: centres are 1, and what they reach gains the bit 2."""
+    """Spread the void along a row, in place: centres are 1, and what they reach gains bit 2."""
     size, centres = void.size, 0
     for x in range(size):
         centres += void[x]

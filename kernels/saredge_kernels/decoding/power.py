@@ -24,7 +24,7 @@ def screen(
     form: int,
     zero: float,
 ) -> None:
-    """In place, v = stored × scale + offset becomes v, v² or 10^(v/10), by its form.
+    """Unpack v = stored × scale + offset in place, to v, v² or 10^(v/10) by its form.
 
     The fill, and any v outside (low, high), becomes NaN. Unless the form is linear, a stored 0 or
     a power of 0 becomes the power `zero`.

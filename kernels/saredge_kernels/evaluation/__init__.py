@@ -1,1 +1,4 @@
-"""Measures of an edge map."""
+"""Measures of an edge map's quality.
+
+In reading order: `matching`, `slopes`, `coherence`, `perceptron`.
+"""

@@ -44,7 +44,7 @@ class HalfPaths(NamedTuple):
 
 
 def best_paths(codes: Bytes, centres: Longs, radius: int, polar: bool) -> HalfPaths:
-    """Equation 53 by dynamic programming, within `radius` of each centre (a flat index).
+    """The best paths (equation 53) within `radius` of each centre, which is a flat index.
 
     A half path takes the three steps nearest to the edge's tangent, over edge pixels. Of those
     that get farthest, the most consistent wins. One that meets an unknown pixel is complete.
@@ -163,7 +163,7 @@ def _tangent(code: int, half: int) -> int:
 
 @inline
 def _consistency(inner: int, outer: int, step: int, agreement: Floats) -> f32:
-    """Equation 32, (d + d₁)/2. An unknown pixel is taken to continue the inner one."""
+    """The consistency (d + d₁)/2 of equation 32. An unknown pixel continues the inner one."""
     code = np.int64(inner if outer == UNKNOWN else outer)
     return f32(f32(0.5) * (agreement[up(abs(code - np.int64(inner)))] + _ALONG[step, up(code)]))
 
@@ -186,7 +186,7 @@ def _rightward(heading: int, half: int, width: int) -> int:
 
 @kernel
 def thinness(codes: Bytes, width: int, centres: Longs, paths: HalfPaths) -> Floats:
-    """Equations 58 and 59, from the edge pixels on the path moved one step to either side."""
+    """Thinness (equations 58, 59), from the edge pixels on the path moved a step to either side."""
     out = np.empty((2, len(centres)), np.float32)
     places, length, headings = paths.places, paths.length, paths.heading
     for n in range(len(centres)):
@@ -244,7 +244,7 @@ def _gather(
 
 @kernel
 def kitchen_rosenfeld(codes: Bytes, width: int, centres: Longs, polar: bool) -> Floats:
-    """The 3×3 measure, 0.8·C + 0.2·T.
+    """Kitchen and Rosenfeld's 3×3 measure: 0.8 × continuation + 0.2 × thinness.
 
     C is the mean over both sides of the best neighbour's a(θ, θₖ)·a(tangent, step), with
     a = 1 − |difference|/π. T is the share of the other six neighbours that are not edges.

@@ -82,7 +82,7 @@ def _mix(
 
 @kernel
 def profile(ahead: Floats, here: Floats, behind: Floats, normals: Floats) -> Floats:
-    """From the gradients a, z and b along the normal, on a line across the edge.
+    """Measures of the profile across an edge, from the gradients a, z and b along its normal.
 
     The columns are ±ln(1 + |z|/2), |a − b|/(|z| + 2) and (2z − a − b)/(|z| + 2), all bounded.
     """

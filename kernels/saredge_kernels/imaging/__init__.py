@@ -1,1 +1,4 @@
-"""Filters, gradients, ridges and the packing of layers."""
+"""Filters, gradients, ridges and the packing of layers.
+
+In reading order: `halving`, `filters`, `noise`, `blend`, `cubic`, `fusion`, `ridges`, `packing`.
+"""

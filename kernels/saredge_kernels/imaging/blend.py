@@ -23,7 +23,7 @@ SPACING = 2
 
 
 class Blend(NamedTuple):
-    """The constants of the formula. Pairs are for x and y."""
+    """The constants that blend the fine and coarse gradients. Pairs are for x and y."""
 
     fine: tuple[float, float]
     """What turns the surface's central differences into f."""
@@ -37,7 +37,7 @@ class Blend(NamedTuple):
 
 @kernel
 def blend_gradients(surface: Floats, trust: Floats, blend: Blend, size: Floats) -> None:
-    """Put |G| in `size`, Gx in place of `trust`, and Gy in place of `surface`.
+    """Blend the two scales: |G| goes in `size`, Gx in `trust`, and Gy in `surface`.
 
     Rows stream through rings that stay in the cache: whole-array passes took twice as long.
     """

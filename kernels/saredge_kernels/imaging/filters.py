@@ -22,7 +22,7 @@ def gaussian(sigma: float) -> Floats:
 
 
 def exact(taps: Doubles) -> Floats:
-    """The taps in multiples of 2⁻¹², which sum to 1.
+    """The taps rounded to multiples of 2⁻¹² that sum to 1.
 
     Their products and sums are exact in float32. So the weight of a window with no nodata is
     exactly 1, and a tile that has nodata elsewhere gives the same bits as one that has none.
@@ -53,7 +53,7 @@ def take_log(image: Floats, gain: float) -> None:
 
 @kernel
 def mark_nodata(band: Floats) -> Bytes:
-    """255 where the band is NaN, 0 elsewhere."""
+    """A mask with 255 where the band is NaN, and 0 elsewhere."""
     out = np.empty(band.shape, np.uint8)
     for i in range(band.shape[0]):
         row, marks = np.ascontiguousarray(band[i]), out[i]
@@ -74,7 +74,7 @@ def split_valid(image: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def divide(sums: Floats, weights: Floats) -> Floats:
-    """sums/weights: NaN where there is no weight."""
+    """The weighted means sums/weights, with NaN where there is no weight."""
     out = np.empty_like(sums)
     for i in range(out.shape[0]):
         for j in range(out.shape[1]):
@@ -192,7 +192,7 @@ def _accumulate(
     out: Floats, add: bool, a: Floats, b: Floats, c: Floats, d: Floats, e: Floats,
     w: tuple[f32, f32, f32, f32, f32],
 ) -> None:  # fmt: skip
-    """Five taps to a pass: one at a time is bound by the stores."""
+    """Write or add five weighted rows in one pass: one at a time is bound by the stores."""
     if add:
         for j in range(out.size):
             out[j] = out[j] + w[0] * a[j] + w[1] * b[j] + w[2] * c[j] + w[3] * d[j] + w[4] * e[j]

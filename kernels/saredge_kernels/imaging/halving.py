@@ -1,4 +1,4 @@
-"""A band at half size."""
+"""Halves a band's resolution, averaging its speckle and keeping its edges in place."""
 
 import numpy as np
 
@@ -80,7 +80,7 @@ def _row(band: Floats, i: int) -> Floats:
 
 @kernel
 def _weigh(band: Floats, i: int, padded: Floats, out: Floats) -> None:
-    """Row i's weights. A pixel is on the rim if all three neighbours on one side are nodata."""
+    """Weigh row i's pixels. One is on the rim if all three neighbours on a side are nodata."""
     i = min(max(i, 0), band.shape[0] - 1)
     above, here, below = padded[0], padded[1], padded[2]
     for k in range(3):
@@ -135,6 +135,9 @@ def recentre(logs: Floats) -> None:
 
 @inline
 def _excess(before: f32, here: f32, after: f32) -> f32:
-    """0 at a peak, in a trough or beside NaN, and never more than the drop to the darker side."""
+    """How far averaging has raised a pixel's logarithm on a slope.
+
+    0 at a peak, in a trough or beside NaN, and never more than the drop to the darker side.
+    """
     excess = f32(0.5) * (here - before) * (after - here)
     return larger(smaller(here - smaller(before, after), excess), f32(0))

@@ -14,12 +14,12 @@ POOL_RADIUS = 2
 
 @kernel
 def mean_squares(
-    image: Floats, origin: tuple[int, int], block: int, down: int, across: int, shyness: float
+    image: Floats, origin: tuple[int, int], block: int, down: int, across: int, damping: float
 ) -> Floats:
     """Each block's mean square of the difference over `down` rows and then `across` columns.
 
     That cancels an edge along either axis. To discount the others, a pixel weighs
-    1/(1 + shyness·|slope|²). In Gaussian noise the slope of the same four pixels is independent
+    1/(1 + damping·|slope|²). In Gaussian noise the slope of the same four pixels is independent
     of their difference, so the weights add no bias.
     `origin` is the place of the array's first pixel. A block under a third valid gives NaN.
     """
@@ -28,7 +28,7 @@ def mean_squares(
     out = np.empty((-(-(top + rows) // block), -(-(left + columns) // block)), np.float32)
     sums = np.empty((3, out.shape[1] * block), np.float32)
     squares, weights, counts = sums[0, left:], sums[1, left:], sums[2, left:]
-    shy = f32(shyness)
+    damp = f32(damping)
     for b in range(out.shape[0]):
         sums[:] = 0
         for i in range(max(b * block - top, 0), min((b + 1) * block - top, rows - down)):
@@ -36,7 +36,7 @@ def mean_squares(
             for j in range(s.size):
                 step = (p[j] - q[j]) - (r[j] - s[j])
                 falling, rising = p[j] - s[j], q[j] - r[j]
-                weight = f32(1) / (f32(1) + shy * (falling * falling + rising * rising))
+                weight = f32(1) / (f32(1) + damp * (falling * falling + rising * rising))
                 squares[j] += weight * step * step if step == step else f32(0)
                 weights[j] += weight if step == step else f32(0)
                 counts[j] += f32(1) if step == step else f32(0)

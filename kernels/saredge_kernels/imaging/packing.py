@@ -67,6 +67,6 @@ def scatter(
 
 @kernel
 def look_up(table: Floats, codes: Bytes, out: Floats) -> None:
-    """out = table[codes]. NumPy widens the codes to 64 bits first."""
+    """Write table[codes] to `out`. NumPy would widen the codes to 64 bits first."""
     for k in range(codes.size):
         out[k] = table[codes[k]]

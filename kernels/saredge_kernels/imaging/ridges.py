@@ -1,18 +1,16 @@
 """Thinning: the pixels where a response is greatest across the edge, as a sparse list."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from saredge_kernels.arrays import Bytes, Floats, Ints
 from saredge_kernels.elementary import larger
 from saredge_kernels.jit import inline, kernel
-from saredge_kernels.native.prefetch import LINE, prefetch
+from saredge_kernels.native.processor import trailing_zeros
 
 f32 = np.float32
-trailing_zeros: Any = numbers.trailing_zeros
 Window = tuple[int, int, int, int]
 """top, left, bottom, right."""
 
@@ -74,7 +72,7 @@ def _find_ridges(
     width = right - left
     lines = np.empty((3, step * response.shape[1] + 2), np.float32)
     scratch = np.empty(response.shape[1] + 4, np.float32)
-    lean = np.empty(step * response.shape[1], np.uint8)
+    axis = np.empty(step * response.shape[1], np.uint8)
     flags = np.zeros(-(-width // 64) * 64, np.uint8)
     peaks, words = flags[:width], flags.view(np.uint64)
     for i in range(top - 1, top + 1):
@@ -85,15 +83,13 @@ def _find_ridges(
         above, below = lines[(i - 1) % 3, left + 1 :], lines[(i + 1) % 3, left + 1 :]
         here, row_x, row_y = lines[i % 3, left:], gx[i // step], gy[i // step]
         if i == top or i % step == 0:
-            _mark_lean(row_x, row_y, step, lean)
-        _mark_peaks(above, here, below, lean[left:], f32(low), peaks)
+            _mark_axis(row_x, row_y, step, axis)
+        _mark_peaks(above, here, below, axis[left:], f32(low), peaks)
         if missing.size:
             holes = missing[i - top]
             for j in range(width):
                 peaks[j] &= ~holes[j]
-        soon, skip = min(i // step + 3, len(gx) - 1), left // step + i % step * LINE
-        coming = response[soon, skip:], gx[soon, skip:], gy[soon, skip:]
-        first, count = count, count + _list_flags(words, columns[count:], coming, 64 // step)
+        first, count = count, count + _list_flags(words, columns[count:])
         _describe(above, here, below, row_x, row_y, left, step, columns[first:count], found, first)
         starts[i - top + 1] = count
 
@@ -135,60 +131,60 @@ def _cubic(a: f32, b: f32, c: f32, d: f32) -> f32:
 
 
 @inline
-def _mark_lean(gx: Floats, gy: Floats, step: int, lean: Bytes) -> None:
+def _mark_axis(gx: Floats, gy: Floats, step: int, axis: Bytes) -> None:
     if step == 1:
         for j in range(gx.size):
-            lean[j] = _lean(gx[j], gy[j])
+            axis[j] = _axis(gx[j], gy[j])
     else:
-        pairs = lean.view(np.uint16)
+        pairs = axis.view(np.uint16)
         for j in range(gx.size):
-            pairs[j] = np.uint16(0x0101) * _lean(gx[j], gy[j])
+            pairs[j] = np.uint16(0x0101) * _axis(gx[j], gy[j])
 
 
 @inline
-def _lean(x: f32, y: f32) -> np.uint8:
-    """0 for a gradient near the column, 2 near the row, and 1 near a diagonal."""
+def _axis(x: f32, y: f32) -> np.uint8:
+    """The axis nearest a gradient: 0 for the column, 2 for the row, and 1 near a diagonal."""
     return np.uint8(abs(x) >= f32(0.5) * abs(y)) + np.uint8(f32(0.5) * abs(x) >= abs(y))
 
 
 @inline
-def _is_level(lean: np.uint8, sideways: f32, upright: f32) -> bool:
+def _is_along_row(axis: np.uint8, sideways: f32, upright: f32) -> bool:
     """Whether to seek the peak along the row, given the sum of the neighbours on each axis.
 
     Near a diagonal the ridge's own slant decides. The gradient's left gaps in most closed shapes.
     """
-    return bool((lean == 2) | ((lean == 1) & (sideways <= upright)))
+    return bool((axis == 2) | ((axis == 1) & (sideways <= upright)))
 
 
 @inline
 def _mark_peaks(
-    above: Floats, here: Floats, below: Floats, lean: Bytes, low: f32, peaks: Bytes
+    above: Floats, here: Floats, below: Floats, axis: Bytes, low: f32, peaks: Bytes
 ) -> None:
-    """Both axes are loaded at every pixel: choosing the axis first stops the loop vectorising."""
+    """Flag a row's pixels that exceed `low` and peak across the edge.
+
+    Both axes are loaded at every pixel: choosing the axis first stops the loop vectorising.
+    """
     for j in range(peaks.size):
         west, middle, east, north, south = here[j], here[j + 1], here[j + 2], above[j], below[j]
-        level = _is_level(lean[j], west + east, north + south)
-        before, after = west if level else north, east if level else south
+        in_row = _is_along_row(axis[j], west + east, north + south)
+        before, after = west if in_row else north, east if in_row else south
         peaks[j] = (middle > low) & _is_peak(before, middle, after)
 
 
 @inline
 def _is_peak(before: f32, middle: f32, after: f32) -> bool:
-    """Without the last test, rounding makes peaks on a noise-free ramp."""
+    """Whether the middle value peaks. The last test rejects rounding on a noise-free ramp."""
     return bool((middle > before) & (middle >= after) & (before + after < f32(1.9999) * middle))
 
 
 @inline
-def _list_flags(words: NDArray[np.uint64], out: Ints, coming: tuple[Floats, ...], pace: int) -> int:
+def _list_flags(words: NDArray[np.uint64], out: Ints) -> int:
     """List the bytes that hold 1, 64 at a time. `out` needs room for one entry more.
 
     Writing six places whether or not there are as many spares a mispredicted branch each time.
-    This loop leaves the memory idle, so it fetches rows that are `coming`: that saves a fifth.
     """
     count, squeeze, zero, one = 0, np.uint64(0x0102040810204080), np.uint64(0), np.uint64(1)
     for w in range(words.size // 8):
-        for row in coming:
-            prefetch(row, w * pace)
         mask = zero
         for k in range(8):
             mask |= (words[8 * w + k] * squeeze) >> np.uint64(56) << np.uint64(8 * k)
@@ -214,10 +210,10 @@ def _describe(
         cell = np.uintp((j + left) >> (step - 1))
         x, y, middle = gx[cell], gy[cell], here[j + 1]
         sideways, upright = here[j] + here[j + 2], above[j] + below[j]
-        level = _is_level(_lean(x, y), sideways, upright)
-        rise = (here[j + 2] - here[j]) * x if level else (below[j] - above[j]) * y
+        in_row = _is_along_row(_axis(x, y), sideways, upright)
+        rise = (here[j + 2] - here[j]) * x if in_row else (below[j] - above[j]) * y
         value[k], nx[k], ny[k] = middle, x, y
-        offset[k] = f32(0.5) * rise / (middle + middle - (sideways if level else upright))
+        offset[k] = f32(0.5) * rise / (middle + middle - (sideways if in_row else upright))
     for k in range(columns.size):
         scale = _inverse_length(nx[k], ny[k])
         nx[k], ny[k], offset[k] = nx[k] * scale, ny[k] * scale, offset[k] * scale

@@ -1,1 +1,4 @@
-"""The only users of llvmlite and of Numba's internals."""
+"""The only users of llvmlite and of Numba's internals.
+
+In reading order: `processor`, `lanes`.
+"""

@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, cast
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 from saredge_kernels.arrays import Floats
+from saredge_kernels.native.processor import FEATURES
 
-LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+LANES = 16 if FEATURES.get("avx512f") else 8
 """One register. The other width made relaxation 20% slower, on either kind of processor."""
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INTEGER = ir.IntType(64)

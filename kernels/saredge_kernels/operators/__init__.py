@@ -1,1 +1,4 @@
-"""The classical operators."""
+"""The kernels of the classical operators.
+
+In reading order: `responses`, `linking`.
+"""

@@ -25,14 +25,14 @@ def rows_of(ridges: Ridges) -> Ints:
 
 
 def linked_margin(ridges: Ridges, width: int, low: float, high: float, polar: bool) -> Floats:
-    """Above 0 for an element that is linked to another, on a chain that reaches `high`.
+    """Each edge element's margin: above 0 if it is linked, on a chain that reaches `high`.
 
     Each element's value is over `low`, or is 0 to keep it out of every chain. Unless `polar`,
     opposite directions agree.
     """
     pixels = rows_of(ridges) * np.int64(width + 1) + ridges.columns
     places = neighbours(pixels, width + 1)
-    ahead, behind = (_successors(places, ridges, sense, polar) for sense in (1, -1))
+    ahead, behind = (_successors(places, ridges, heading, polar) for heading in (1, -1))
     peak = np.maximum(_peak(ridges.value, ahead), _peak(ridges.value, behind))
     margin = np.minimum(ridges.value - f32(low), peak - f32(high))
     return np.asarray(np.where(ahead == behind, np.minimum(margin, 0), margin))
@@ -46,7 +46,7 @@ def _peak(value: Floats, following: Ints) -> Floats:
 
 
 @kernel
-def _successors(places: Ints, ridges: Ridges, sense: int, polar: bool) -> Ints:
+def _successors(places: Ints, ridges: Ridges, heading: int, polar: bool) -> Ints:
     """Of the three neighbours ahead along the edge, the strongest that agrees in direction.
 
     An element with none is its own successor.
@@ -57,7 +57,7 @@ def _successors(places: Ints, ridges: Ridges, sense: int, polar: bool) -> Ints:
         out[i], best = i, f32(0)
         for k in range(8):
             j = places[i, k]
-            if j >= 0 and sense * (nx[i] * _STEP_Y[k] - ny[i] * _STEP_X[k]) > _WITHIN_THREE:
+            if j >= 0 and heading * (nx[i] * _STEP_Y[k] - ny[i] * _STEP_X[k]) > _WITHIN_THREE:
                 cosine = nx[i] * nx[j] + ny[i] * ny[j]
                 if (cosine if polar else abs(cosine)) > AGREEMENT and value[j] > best:
                     out[i], best = j, value[j]

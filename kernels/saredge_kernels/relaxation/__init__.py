@@ -1,1 +1,5 @@
-"""Quadruplet tests and the relaxation of their labels."""
+"""Quadruplet tests and the relaxation of their labels.
+
+In reading order: `labels`, `steps`, `polarity`, `quadruplets`, `support`, `iterate`,
+`superposition`.
+"""

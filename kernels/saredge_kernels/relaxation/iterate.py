@@ -18,9 +18,9 @@ import numpy as np
 from saredge_kernels.arrays import Bytes, Floats, Ints, Longs
 from saredge_kernels.codes import NODATA
 from saredge_kernels.elementary import larger, log
-from saredge_kernels.imaging.ridges import trailing_zeros
 from saredge_kernels.jit import inline, kernel
 from saredge_kernels.native.lanes import LANES, Cursor, differing, unrolled
+from saredge_kernels.native.processor import trailing_zeros
 from saredge_kernels.relaxation.labels import LABELS, SCHEMES
 from saredge_kernels.relaxation.quadruplets import (
     Tests,
@@ -46,7 +46,7 @@ _BATCH = 16
 
 
 def _update(scheme: str) -> Callable[[Floats, tuple[int, ...]], int]:
-    """Equation 9 for one vector of blocks. It gives a bit for each block that changed."""
+    """Update one vector of blocks by equation 9, giving a bit for each block that changed."""
 
     def update(above: Cursor, here: Cursor, below: Cursor, floors: Cursor, out: Cursor) -> Any:
         old, *neighbours = (
@@ -152,7 +152,7 @@ def _start(
 
 @inline
 def _iterate(memory: Floats, changed: Longs, scheme: int, k: int, row: int, columns: int) -> None:
-    """Iteration k of a row.
+    """Run iteration k of the relaxation on one row of blocks.
 
     For each row of the last two iterations, `changed` has a bit for each vector that changed, and
     then one for each vector beside a block that changed.

@@ -24,11 +24,11 @@ def _cracks(pixels: tuple[Pixel, ...]) -> list[Crack]:
 
 
 def _patterns() -> tuple[tuple[int, ...], ...]:
-    """No edge, then each test's two senses: one pixel against three, and a side against a side."""
+    """Each label's bright pixels: no edge, then both polarities of each corner and side test."""
     corners = [tuple(int(pixel == odd) for pixel in PIXELS) for odd in PIXELS]
     sides = [tuple(1 - pixel[axis] for pixel in PIXELS) for axis in (0, 1)]
-    senses = [(bright, tuple(1 - bit for bit in bright)) for bright in corners + sides]
-    return ((0,) * len(PIXELS), *(pattern for pair in senses for pattern in pair))
+    polarities = [(bright, tuple(1 - bit for bit in bright)) for bright in corners + sides]
+    return ((0,) * len(PIXELS), *(pattern for pair in polarities for pattern in pair))
 
 
 SIDES = tuple(_cracks(PIXELS))

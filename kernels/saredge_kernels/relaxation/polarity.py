@@ -1,6 +1,6 @@
 """One brighter side for each stretch of an edge on which the bands disagree.
 
-Labels carry a sense, and a contour breaks wherever that turns. Decided pixel by pixel, it turns
+Labels carry a polarity, and a contour breaks wherever that turns. Decided pixel by pixel, it turns
 at random between bands of opposite contrast: F on a stack of six fell from 0.97 to 0.86.
 """
 
@@ -35,8 +35,8 @@ def follow(votes: Floats, gx: Floats, gy: Floats) -> None:
 
 
 @kernel
-def part_turns(gx: Floats, gy: Floats, bend: Floats) -> None:
-    """Allow no crest where the sense turns along an edge: the slope changes sign there too."""
+def suppress_flips(gx: Floats, gy: Floats, bend: Floats) -> None:
+    """Allow no crest where the polarity flips along an edge: the slope changes sign there too."""
     for i in range(gx.shape[0] - 1):
         x, y, next_x, next_y, out = gx[i], gy[i], gx[i + 1], gy[i + 1], bend[i]
         for j in range(x.size - 1):

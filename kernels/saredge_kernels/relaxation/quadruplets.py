@@ -24,7 +24,7 @@ _NEGLIGIBLE = f32(-50)
 
 
 class Tests(NamedTuple):
-    """Each test's contrast is Gaussian, given the quadruplet. All is in its standard deviations."""
+    """The six tests' tables, in standard deviations of each test's Gaussian contrast."""
 
     weights: Floats
     """(6, 4): the contrast's mean, from the steps on the block's four sides."""
@@ -65,7 +65,7 @@ def gather_sides(steps: Floats, first: int, last: int) -> tuple[Ints, Ints, Floa
 
 @inline
 def block_size(top: f32, left: f32, right: f32, bottom: f32) -> f32:
-    """0 for a block with no step, and not finite for one that cannot be tested."""
+    """The size of a block's steps: 0 if it has none, and not finite if it cannot be tested."""
     return abs(top) + abs(left) + abs(right) + abs(bottom)
 
 
@@ -116,7 +116,7 @@ def _test(sides: Floats, tests: Tests, test: int, odds: Floats, logs: Floats, to
 
 @inline
 def _odds(mean: f32, delta: f32) -> tuple[f32, f32, f32, f32]:
-    """BB/K as factor and exponent, for the sense of a mean ≥ 0 and then for the other.
+    """The odds BB/K as factor and exponent, for the polarity of a mean ≥ 0 and then the other.
 
     The integrals of equation 6 are I₁ = Φ(mean − Δ) and I₋₁ = Φ(−mean − Δ).
     """

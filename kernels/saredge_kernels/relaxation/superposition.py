@@ -96,7 +96,7 @@ def _locate(mark: int, x: f32, y: f32, slope: Floats, i: int, j: int) -> tuple[f
 
     The contour lies where the slope passes zero on the line to the dark neighbour most nearly
     opposite, and midway if relaxation has drawn it elsewhere. There the gradient may even point
-    the wrong way, and the label's own sense is taken.
+    the wrong way, and the label's own polarity is taken.
     """
     best, down, across = f32(-np.inf), 0, 0
     for bit in range(len(_AROUND)):

@@ -1,4 +1,7 @@
-"""The methods. Each is calibrated on a scene's samples, and then works a tile at a time."""
+"""The edge detectors. Each is calibrated on a scene's samples, and then works a tile at a time.
+
+In reading order: `gradient`, `context`, `relaxation`, `operators`.
+"""
 
 from collections.abc import Callable
 

@@ -51,7 +51,7 @@ def whole(request, image):
 @given(st.integers(0, 549), st.integers(0, 430), st.integers(1, 300), st.integers(1, 300))
 def test_any_core_with_its_halo_equals_the_whole(whole, top, left, rows, columns):
     scene, detector, expected = whole
-    core = Box(top, left, top + rows, left + columns).grown(0, scene.shape)
+    core = Box(top, left, top + rows, left + columns) & Box.whole(scene.shape)
     for name, layer in detector.detect(scene.tile(core, detector.halo)).items():
         np.testing.assert_array_equal(layer, expected[name][core.slices], name)
 

@@ -53,8 +53,8 @@ def test_the_tests_hold_far_into_the_tails(spread):
     model = PAPERS.model
     means, delta = blocks @ model.weights.T / model.deviations, PAPERS.delta / model.deviations
     either = PAPERS.log_k + np.logaddexp(log_ndtr(means - delta), log_ndtr(-means - delta))
-    senses = np.stack([either - log_ndtr(delta - means), either - log_ndtr(delta + means)], axis=2)
-    expected = softmax(np.column_stack([np.zeros(200), senses.reshape(200, 12)]), axis=1)
+    odds = np.stack([either - log_ndtr(delta - means), either - log_ndtr(delta + means)], axis=2)
+    expected = softmax(np.column_stack([np.zeros(200), odds.reshape(200, 12)]), axis=1)
     np.testing.assert_allclose(probabilities(blocks, PAPERS).T, expected, rtol=5e-3, atol=1e-15)
 
 

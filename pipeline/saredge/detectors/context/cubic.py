@@ -28,7 +28,7 @@ def build(settings: Settings, samples: Samples) -> "CubicEvidence":
 
 @dataclass(frozen=True)
 class CubicEvidence:
-    """Of several bands, each pixel takes the one with the highest ratio."""
+    """Likelihood ratios of the cubic facet. Of several bands, each pixel takes the highest."""
 
     bands: Bands
     window: int
@@ -48,26 +48,22 @@ class CubicEvidence:
         return filters.gaussian(self.window / 4)
 
     def candidates(self, tile: Tile, window: Box) -> Candidates:
-        patches, inner = PreparedBands(tile, self.bands.surfaces, window), window.within(tile.box)
+        prepared, inner = PreparedBands(tile, self.bands.surfaces, window), window.within(tile.box)
         best = np.full((4, *window.shape), -np.inf, np.float32)
-        for patch in patches:
-            for rows, fields in self._strips(patch, inner):
+        for band in prepared:
+            for rows, fields in self._strips(band, inner):
                 np.copyto(best[:, rows], fields, where=fields[0] > best[0, rows])
-        valid = patches.missing == 0 if patches.missing.size else np.ones(window.shape, bool)
-        return Candidates(window, gather(valid.view(np.uint8), *best), patches.missing)
+        valid = prepared.missing == 0 if prepared.missing.size else np.ones(window.shape, bool)
+        return Candidates(window, gather(valid.view(np.uint8), *best), prepared.missing)
 
-    def _strips(self, patch: PreparedBand, inner: Box) -> Iterator[tuple[slice, Floats]]:
-        """The fields, a few rows at a time: nine whole planes of coefficients cost more to map
-        into memory than to fill.
-        """
-        filled, trust = patch.filled(self._fill), patch.trust(self._fill)
-        if patch.holes:
-            trust[np.isnan(patch.values)] = 0
-        noise = [self._noise(patch.surface, order) for order in (1, 2, 3)]
+    def _strips(self, band: PreparedBand, inner: Box) -> Iterator[tuple[slice, Floats]]:
+        """`_fields` a few rows at a time: whole planes cost more to allocate than to fill."""
+        filled, trust = band.filled(self._fill), band.trust(self._fill)
+        if band.holes:
+            trust[np.isnan(band.values)] = 0
+        noise = [self._noise(band.surface, order) for order in (1, 2, 3)]
         for top in range(0, inner.shape[0], _ROWS):
-            part = replace(
-                inner, top=inner.top + top, bottom=min(inner.top + top + _ROWS, inner.bottom)
-            )
+            part = inner & replace(inner, top=inner.top + top, bottom=inner.top + top + _ROWS)
             rows = part.grown(self.window // 2, filled.shape)
             fields = self._fields(
                 filled[rows.top : rows.bottom], trust[rows.top : rows.bottom], *noise

@@ -1,4 +1,4 @@
-"""A tile's sweeps, each in turn: path values, and the seam where they meet the neighbours'."""
+"""Runs a tile's U and L sweeps, and reads their path values on its seams."""
 
 from collections.abc import Sequence
 from dataclasses import astuple
@@ -14,7 +14,7 @@ from saredge_kernels.context.paths import SPARE, G, H, Rule
 
 
 class TileSweeps:
-    """g and h of each state at a tile's candidates. A frame's channels are g, h, state by state."""
+    """The path values g and h at a tile's candidates. A frame has both, state by state."""
 
     def __init__(self, found: Candidates, core: Box, rules: Sequence[Rule]) -> None:
         self._found, self._rules, self._core = found, rules, core.within(found.window)

@@ -25,7 +25,7 @@ class Evidence(Protocol):
 
     @property
     def reach(self) -> int:
-        """How far a candidate depends on the image round it."""
+        """How many pixels of the image round a candidate it depends on."""
 
     @property
     def bytes_per_pixel(self) -> int: ...

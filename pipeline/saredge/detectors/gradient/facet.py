@@ -1,4 +1,4 @@
-"""The default evidence for SAR: the gradients of Gaussian-weighted facets of the log image.
+"""Facet evidence: the gradients of Gaussian-weighted facets of the log image.
 
 The constants were chosen on the project's simulated scenes, plain and cluttered.
 """
@@ -37,7 +37,7 @@ _ONE = np.array([1], np.float32)
 
 
 def build(settings: Settings, samples: Samples) -> "FacetEvidence":
-    """Two blended scales, or the one that the user gave."""
+    """Calibrate facet evidence, at two blended scales or at the one that the user gave."""
     scale = settings.scale or _FINE
     step = 2 if scale >= 1.6 else 1
     spent = step**2 / 3 + (halving.VARIANCE if step == 2 else 0)
@@ -80,15 +80,18 @@ class FacetEvidence:
         found.ridges.value[:] *= np.float32(_SLOPE)
         return found
 
-    def respond(self, patch: PreparedBand) -> Response:
-        """One band's gradient over its noise. It takes over the patch's memory."""
-        (smooth,), trust = patch.smoothed(self.fine), patch.trust(self._taper)
-        blend_gradients(smooth, trust, self._blend(patch.surface), patch.values)
-        return Response(patch.values, trust, smooth)
+    def respond(self, band: PreparedBand) -> Response:
+        """One band's gradient over its noise. It takes over the band's memory."""
+        (smooth,), trust = band.smoothed(self.fine), band.trust(self._taper)
+        blend_gradients(smooth, trust, self._blend(band.surface), band.values)
+        return Response(band.values, trust, smooth)
 
     @property
     def _taper(self) -> Floats:
-        """A fine gradient that stopped short at nodata would be an edge to the coarse scale."""
+        """The window over which a response fades towards nodata.
+
+        A fine gradient that stopped short at nodata would be an edge to the coarse scale.
+        """
         return filters.gaussian(_TAPER / 2) if self.blended else self.fine
 
     @property

@@ -27,23 +27,23 @@ class Axis:
 
     @property
     def correlation(self) -> float:
-        """Between neighbours."""
+        """The correlation between neighbours."""
         return self.covariance[1] / self.covariance[0]
 
     @property
     def total(self) -> float:
-        """The sum over all lags, which is what a wide window sees."""
+        """The covariance summed over all lags, which is what a wide window sees."""
         return 2 * sum(self.covariance) - self.covariance[0]
 
     def gain(self, taps: Floats | Doubles) -> float:
-        """The variance after a filter."""
+        """The noise's variance after a filter with these taps."""
         overlap = np.correlate(taps, taps, "full")[taps.size - 1 :][: len(self.covariance)]
         return float(
             2 * overlap @ self.covariance[: overlap.size] - overlap[0] * self.covariance[0]
         )
 
     def halved(self) -> "Axis":
-        """After averaging with [1 3 3 1]/8 and keeping every other pixel."""
+        """The noise after averaging with [1 3 3 1]/8 and keeping every other pixel."""
         both_sides = np.concatenate([self.covariance[:0:-1], self.covariance])
         spread = np.convolve(both_sides, np.array([1, 6, 15, 20, 15, 6, 1]) / 64)
         return Axis(tuple(spread[spread.size // 2 :: 2].tolist()))
@@ -53,7 +53,7 @@ def measure_axes(windows: Sequence[Floats], linear: bool) -> tuple[Axis, Axis, f
     """The noise's correlation down and across, and a factor on its variance for what those miss.
 
     Speckle's correlation is usually longest in power. Where it is longer in the logarithm, its
-    dark patches are broad: that correlation then counts, with a margin for the heavier tail.
+    dark spots are broad: that correlation then counts, with a margin for the heavier tail.
     """
     valid = np.cumsum([np.count_nonzero(window == window) for window in windows])
     some = windows[: int(np.searchsorted(valid, _ENOUGH_BLOCKS * _BLOCK**2)) + 1]
@@ -92,7 +92,7 @@ def measure_independence(windows: Iterable[Floats]) -> float:
 
 
 def median(values: Floats) -> Floats:
-    """Along the last axis; NumPy's own takes longer to start than this takes to finish."""
+    """The median along the last axis. NumPy's takes longer to start than this to finish."""
     return np.asarray(np.sort(values)[..., values.shape[-1] // 2])
 
 
@@ -102,7 +102,7 @@ def _noise_signs(window: Floats) -> Floats:
 
 
 def _fit_both(windows: Sequence[Floats]) -> tuple[Axis, Axis]:
-    """Each axis is measured on the differences along the other, which cancel most of the scene."""
+    """Fit each axis's noise on the differences along the other, which cancel most of the scene."""
     down = np.array([_blocks(windows, lag, 1) for lag in _LAGS])
     across = np.array([_blocks(windows, 1, lag) for lag in _LAGS])
     return _fit(down), _fit(across)
@@ -134,7 +134,7 @@ def _fit(blocks: Floats) -> Axis:
 
 @cache
 def _candidates() -> tuple[Doubles, Doubles, Doubles]:
-    """ρ(k) = first^(k^shape): shape 1 is an autoregression, 2 a Gaussian point spread.
+    """The correlation models ρ(k) = first^(k^shape): shape 1 is autoregressive, 2 Gaussian.
 
     Gives each (first, shape) tried, its 1 − ρ(k), and its solver for variance and slope.
     """

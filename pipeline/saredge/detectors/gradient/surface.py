@@ -24,7 +24,7 @@ LEVEL_REACH = BLOCK * (POOL_RADIUS + 1) + BLOCK // 2 + _LONGEST_LAG
 
 _TEXTURE = 1 / 20
 """Real ground is never flat. It counts as further speckle of 20 looks, which empties the sea."""
-_DOUBT = 0.04
+_GRAIN_MARGIN = 0.04
 """Coarse grain leaves few samples to measure it by. Without this margin for each pixel of its
 width, speckle with a correlation of 0.8 gave up to four times the false edges."""
 _EDGE_SLOPE = 12
@@ -77,12 +77,12 @@ class Surface:
         return {"looks": (1 + root) / (2 * self.variance)}
 
     def given(self, looks: float) -> "Surface":
-        """With the noise of that many looks everywhere."""
+        """This surface with the noise of that many looks everywhere."""
         return replace(self, variance=(1 + self._excess / looks) / looks, local=False)
 
     @property
     def _excess(self) -> float:
-        """Halving averages the speckle before the logarithm can stretch its dark tail."""
+        """The variance that the logarithm adds to speckle: none if halving has averaged it."""
         return _LOG_EXCESS if self.step == 1 else 0.0
 
     def deviation(self, down: Floats, across: Floats) -> float:
@@ -97,7 +97,7 @@ class Surface:
     @property
     def margin(self) -> float:
         """The factor on the measured variance that keeps false edges rare."""
-        return (1 + _DOUBT * (math.sqrt(self.grain) - 1)) * self.excess
+        return (1 + _GRAIN_MARGIN * (math.sqrt(self.grain) - 1)) * self.excess
 
     @property
     def texture(self) -> float:
@@ -105,7 +105,7 @@ class Surface:
         return self.ground / self.variance
 
     @cached_property
-    def probe(self) -> tuple[int, int, float]:
+    def noise_lags(self) -> tuple[int, int, float]:
         """The lags of the difference that measures noise, and its mean square at variance 1."""
         longest = _LONGEST_LAG // self.step
         down, across = (
@@ -115,8 +115,8 @@ class Surface:
         rows, columns = self.down.covariance, self.across.covariance
         return down, across, 4 * (rows[0] - rows[down]) * (columns[0] - columns[across])
 
-    def patch(self, band: Floats, box: Box) -> "PreparedBand":
-        """Prepare the pixels of `box`."""
+    def prepare(self, band: Floats, box: Box) -> "PreparedBand":
+        """A band's pixels in `box`, halved if `step` is 2, as logarithms unless `linear`."""
         top, left = box.top % self.step, box.left % self.step
         if self.step == 2:
             values, holes = halving.halve(band[top:, left:])
@@ -134,7 +134,7 @@ class Surface:
 
     def sample(self, window: Floats) -> "PreparedBand":
         """Prepare a sample window."""
-        return self.patch(window, Box(0, 0, *window.shape))
+        return self.prepare(window, Box(0, 0, *window.shape))
 
 
 @dataclass(frozen=True)
@@ -168,9 +168,9 @@ class PreparedBand:
     def variances(self) -> Floats:
         """Each block's own estimate of the noise variance; NaN where it is mostly nodata."""
         surface = self.surface
-        down, across, unit = surface.probe
-        shyness = 1 / (_EDGE_SLOPE * unit * surface.variance * (1 + surface.texture))
-        squares = mean_squares(self.values, self.origin, surface.block, down, across, shyness)
+        down, across, unit = surface.noise_lags
+        damping = 1 / (_EDGE_SLOPE * unit * surface.variance * (1 + surface.texture))
+        squares = mean_squares(self.values, self.origin, surface.block, down, across, damping)
         return squares / np.float32(unit)
 
     def levels(self) -> Floats:
@@ -181,7 +181,7 @@ class PreparedBand:
         return np.maximum(levels + np.float32(self.surface.texture), np.float32(_LEAST_LEVEL))
 
     def trust(self, taps: Floats) -> Floats:
-        """For each pixel, what turns a filter's response over the scene's noise into its own.
+        """Each pixel's factor from a response over the scene's noise to one over its local noise.
 
         It allows for the local noise level, and for the share of the window `taps` that holds
         valid pixels. So it fades into nodata, and under a narrow window it stops at the rim.
@@ -238,15 +238,15 @@ def _measure(surface: Surface, windows: Sequence[Floats], looks: float | None) -
 
 
 def _typical_variance(surface: Surface, windows: Sequence[Floats]) -> float:
-    """The median over blocks. With none to measure, single-look speckle: the worst there is."""
-    patches = map(surface.sample, windows)
-    blocks = np.concatenate([np.empty(0, np.float32), *(p.variances().ravel() for p in patches)])
+    """The blocks' median noise variance, or single-look speckle's if none can be measured."""
+    prepared = map(surface.sample, windows)
+    blocks = np.concatenate([np.empty(0, np.float32), *(p.variances().ravel() for p in prepared)])
     valid = blocks[blocks == blocks]
     return float(median(valid)) if valid.size else 1.0
 
 
 def _least_deviation(windows: Sequence[Floats]) -> float:
-    """A floor for noise-free linear images, whose values lie within ±1 here.
+    """The least noise deviation of a linear image, whose values lie within ±1 here.
 
     It is 1% of their span. Outliers are left out of that, or one hot pixel would hide every edge.
     """

@@ -21,7 +21,7 @@ NO_HOLES: Bytes = np.empty((0, 0), np.uint8)
 
 
 class Response(NamedTuple):
-    """An operator's result, on a patch's pixels."""
+    """An operator's result, on a prepared band's pixels."""
 
     size: Floats
     """In standard deviations of its noise. It fades to 0 in nodata."""
@@ -40,7 +40,7 @@ class Candidates:
     """255 at the window's nodata and 0 elsewhere, or `NO_HOLES`."""
 
     def layers(self, margin: Floats, core: Box, names: Sequence[str]) -> Layers:
-        """Pack the core. A candidate is an edge where its margin, in log odds, is above 0."""
+        """Pack the core's layers. A candidate is an edge if its margin, in log odds, is over 0."""
         codes, part = packing.encode(self.ridges, margin), astuple(core.within(self.window))
         kinds = np.array([packing.ORDER.index(name) for name in names], np.int32)
         out = np.empty((len(names), *core.shape), np.uint8)  # as one, they get more huge pages
@@ -59,14 +59,14 @@ class PreparedBands:
     def __iter__(self) -> Iterator[PreparedBand]:
         for index, surface in enumerate(self._surfaces):
             band = self._tile.bands[index]
-            patch = surface.patch(band, self._tile.box)
-            if not patch.holes:
+            prepared = surface.prepare(band, self._tile.box)
+            if not prepared.holes:
                 self.missing = NO_HOLES
             elif index == 0:
                 self.missing = mark_nodata(band[self._inner.slices])
             elif self.missing.size:
                 self.missing &= mark_nodata(band[self._inner.slices])
-            yield patch
+            yield prepared
 
 
 @dataclass(frozen=True)
@@ -95,9 +95,9 @@ class Bands:
         self, tile: Tile, window: Box, respond: Callable[[PreparedBand], Response], low: float
     ) -> Candidates:
         """The ridges of the fused response that rise above `low`, in a window of the tile."""
-        patches = PreparedBands(tile, self.surfaces, window)
-        response = self.fuse(map(respond, patches))
-        return self.ridges(response, tile, window, patches.missing, low)
+        prepared = PreparedBands(tile, self.surfaces, window)
+        response = self.fuse(map(respond, prepared))
+        return self.ridges(response, tile, window, prepared.missing, low)
 
     def ridges(
         self, response: Response, tile: Tile, window: Box, missing: Bytes, low: float

@@ -1,1 +1,4 @@
-"""Classical operators, for comparison."""
+"""Classical operators, for comparison.
+
+In reading order: `base`, `sobel`, `ratio`, `zero_crossing`, `compass`, `kirsch`, `nevatia`.
+"""

@@ -53,7 +53,7 @@ class Operator(ABC):
 
     @property
     def radius(self) -> int:
-        """Of the operator's own masks."""
+        """The radius of the operator's own masks, in pixels."""
         return 1
 
     @property
@@ -75,7 +75,7 @@ class Operator(ABC):
         return found.layers(margin, tile.core, self.settings.layers)
 
     @abstractmethod
-    def _respond(self, patch: PreparedBand) -> Response: ...
+    def _respond(self, band: PreparedBand) -> Response: ...
 
     @classmethod
     def _step(cls, scale: float, settings: Settings) -> int:
@@ -97,8 +97,8 @@ class Operator(ABC):
 
     def _fused(self, tile: Tile, window: Box) -> tuple[Response, Bytes]:
         """The response of all bands, and the window's nodata."""
-        patches = PreparedBands(tile, self.bands.surfaces, window)
-        return self.bands.fuse(map(self._respond, patches)), patches.missing
+        prepared = PreparedBands(tile, self.bands.surfaces, window)
+        return self.bands.fuse(map(self._respond, prepared)), prepared.missing
 
     def _chosen(self, tile: Tile, response: Response, offset: Floats, missing: Bytes) -> Candidates:
         """The core's pixels that have an offset, and a response of half the threshold."""
@@ -106,17 +106,17 @@ class Operator(ABC):
         chosen = (size > self.threshold / 2) & (offset == offset)
         return Candidates(tile.core, ridges.gather(chosen, size, gx, gy, offset), missing)
 
-    def _smoothed(self, patch: PreparedBand) -> Floats:
+    def _smoothed(self, band: PreparedBand) -> Floats:
         """The surface at the operator's scale, carried into nodata as far as the masks reach."""
-        smooth = patch.smoothed(self.taps)[0] if self.taps.size > 1 else patch.values
-        if patch.holes and self.taps.size // 2 < self.radius:
-            return np.where(np.isnan(smooth), patch.filled(_FILL), smooth)
-        return np.nan_to_num(smooth) if patch.holes else smooth
+        smooth = band.smoothed(self.taps)[0] if self.taps.size > 1 else band.values
+        if band.holes and self.taps.size // 2 < self.radius:
+            return np.where(np.isnan(smooth), band.filled(_FILL), smooth)
+        return np.nan_to_num(smooth) if band.holes else smooth
 
 
 def gradient_size(
-    patch: PreparedBand, gx: Floats, gy: Floats, along: Floats, across: Floats
+    band: PreparedBand, gx: Floats, gy: Floats, along: Floats, across: Floats
 ) -> Floats:
     """The length of a gradient that separable taps gave, each part over the scene's noise."""
-    x, y = gx / patch.surface.deviation(along, across), gy / patch.surface.deviation(across, along)
+    x, y = gx / band.surface.deviation(along, across), gy / band.surface.deviation(across, along)
     return np.asarray(np.sqrt(x * x + y * y))

@@ -23,12 +23,12 @@ class Compass(Operator):
     def radius(self) -> int:
         return len(self.masks[0]) // 2
 
-    def _respond(self, patch: PreparedBand) -> Response:
-        padded = np.pad(self._smoothed(patch), self.radius, mode="edge")
-        masks = (self.masks / self._deviations(patch.surface)[:, None, None]).astype(np.float32)
+    def _respond(self, band: PreparedBand) -> Response:
+        padded = np.pad(self._smoothed(band), self.radius, mode="edge")
+        masks = (self.masks / self._deviations(band.surface)[:, None, None]).astype(np.float32)
         normals = np.stack([np.cos(self.angles), np.sin(self.angles)], axis=1, dtype=np.float32)
         size, gx, gy = compass(padded, masks, normals, self.signed)
-        size *= patch.trust(self.taps)
+        size *= band.trust(self.taps)
         return Response(size, gx * size, gy * size)
 
     def _deviations(self, surface: Surface) -> Doubles:
@@ -40,7 +40,7 @@ class Compass(Operator):
 
 
 def _covariance(axis: Axis, taps: Floats, side: int) -> Doubles:
-    """Between `side` successive pixels after smoothing: var(a) − var(a − b)/2 for each pair."""
+    """The noise's covariance between `side` successive pixels, after smoothing."""
     shifted = [np.pad(taps.astype(float), (lag, side - lag)) for lag in range(side)]
     lags = np.array([axis.gain(x) - axis.gain(x - shifted[0]) / 2 for x in shifted])
     places = np.arange(side)

@@ -7,7 +7,7 @@ from saredge_kernels.arrays import Doubles
 
 
 def _mask(angle: float) -> Doubles:
-    """5 on the three neighbours nearest a direction, −3 on the other five."""
+    """The mask with 5 on the three neighbours nearest a direction, and −3 on the other five."""
     rows, columns = np.mgrid[-1:2, -1:2]
     weights = np.where(np.cos(np.arctan2(rows, columns) - angle) > 0.5, 5.0, -3.0)
     weights[1, 1] = 0

@@ -19,16 +19,16 @@ class Ratio(Operator):
 
     @classmethod
     def _taps(cls, variance: float) -> Floats:
-        """exp(−|k|/α), whose variance is 2α², cut at 4α."""
+        """The weights exp(−|k|/α), whose variance is 2α², cut at 4α."""
         alpha = math.sqrt(variance / 2)
         radius = math.ceil(4 * alpha)
         return filters.exact(np.exp(-abs(np.arange(-radius, radius + 1)) / alpha))
 
-    def _respond(self, patch: PreparedBand) -> Response:
-        linear, both = patch.surface.linear, self.taps
+    def _respond(self, band: PreparedBand) -> Response:
+        linear, both = band.surface.linear, self.taps
         after = _unit(np.where(np.arange(both.size) > both.size // 2, both, 0))
         before = after[::-1].copy()
-        power = patch.values if linear else np.exp(patch.values)
+        power = band.values if linear else np.exp(band.values)
         planes = filters.split_valid(np.pad(power, 1, constant_values=np.nan))
 
         def sums(down: Floats, across: Floats) -> tuple[Floats, Floats]:
@@ -37,8 +37,8 @@ class Ratio(Operator):
 
         gx = contrast(*sums(both, before), *sums(both, after), linear)
         gy = contrast(*sums(before, both), *sums(after, both), linear)
-        size = gradient_size(patch, gx, gy, both, after - before)
-        return Response(size * patch.trust(both), gx, gy)
+        size = gradient_size(band, gx, gy, both, after - before)
+        return Response(size * band.trust(both), gx, gy)
 
 
 def _unit(taps: NDArray[np.floating]) -> Floats:

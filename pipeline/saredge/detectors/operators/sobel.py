@@ -14,12 +14,12 @@ class Sobel(Operator):
     scale = 4.0
     usual_threshold = 3.75
 
-    def _respond(self, patch: PreparedBand) -> Response:
-        smooth = self._smoothed(patch)
+    def _respond(self, band: PreparedBand) -> Response:
+        smooth = self._smoothed(band)
         gx, gy = (
             correlate(smooth, _ALONG, _ACROSS, False),
             correlate(smooth, _ACROSS, _ALONG, False),
         )
         along, across = np.convolve(self.taps, _ALONG), np.convolve(self.taps, _ACROSS)
-        size = gradient_size(patch, gx, gy, along, across)
-        return Response(size * patch.trust(self.taps), gx, gy)
+        size = gradient_size(band, gx, gy, along, across)
+        return Response(size * band.trust(self.taps), gx, gy)

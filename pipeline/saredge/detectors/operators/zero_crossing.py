@@ -25,7 +25,7 @@ class ZeroCrossing(Operator):
 
     @classmethod
     def build(cls, settings: Settings, samples: Samples) -> Self:
-        """A window with no scale is the paper's operator, fitted to the image as it is."""
+        """Calibrate the operator. A window with no scale is the paper's, with no smoothing."""
         raw = {"scale": 0.5} if settings.window and not settings.scale else {}
         return super().build(settings.model_copy(update=raw), samples)
 
@@ -43,7 +43,7 @@ class ZeroCrossing(Operator):
         return self._chosen(tile, response, np.where(near, crossing, np.nan), missing)
 
     def _thinned(self, tile: Tile) -> tuple[Candidates, Floats]:
-        """Of the pixels that claim one crossing, the nearest keeps it."""
+        """Thin the crossings: of the pixels that claim one, the nearest keeps it."""
         response, crossing, missing = self._crossings(tile)
         claims = response._replace(size=np.divide(response.size, 1 + crossing * crossing))
         found = self.bands.ridges(claims, tile, tile.core, missing, self.threshold / 2)
@@ -63,22 +63,22 @@ class ZeroCrossing(Operator):
 
         Over bands, the crossing is where Σg² peaks: Σg·B = −ρ·Σg·A, each over its noise.
         """
-        patches = PreparedBands(tile, self.bands.surfaces, tile.core)
+        prepared = PreparedBands(tile, self.bands.surfaces, tile.core)
         bends = np.zeros((2, *tile.box.shape), np.float32)
-        response = self.bands.fuse(self._respond(patch, bends) for patch in patches)
+        response = self.bands.fuse(self._respond(band, bends) for band in prepared)
         second, third = bends
         falling = abs(second) < -_FAR * third
         crossing = np.divide(second, -third, out=np.full_like(second, _FAR), where=falling)
-        return response, crossing, patches.missing
+        return response, crossing, prepared.missing
 
-    def _respond(self, patch: PreparedBand, bends: Floats | None = None) -> Response:
+    def _respond(self, band: PreparedBand, bends: Floats | None = None) -> Response:
         window = 2 * self.radius + 1
-        facet = cubic.fit(self._smoothed(patch), window)
+        facet = cubic.fit(self._smoothed(band), window)
         along, across = (np.convolve(self.taps, taps) for taps in cubic.basis(window)[:2])
-        trust = patch.trust(self.taps)
-        size = gradient_size(patch, facet.gx, facet.gy, along, across) * trust
+        trust = band.trust(self.taps)
+        size = gradient_size(band, facet.gx, facet.gy, along, across) * trust
         if bends is not None:
-            weight = size * trust / patch.surface.deviation(along, across)
+            weight = size * trust / band.surface.deviation(along, across)
             bends[0] += weight * facet.second
             bends[1] += weight * facet.third
         return Response(size, facet.gx, facet.gy)

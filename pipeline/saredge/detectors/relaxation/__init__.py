@@ -1,1 +1,4 @@
-"""Alves and Mascarenhas's quadruplet tests with relaxation."""
+"""Alves and Mascarenhas's quadruplet tests with relaxation.
+
+In reading order: `detector`, `inputs`, `model`, `loose_ends`.
+"""

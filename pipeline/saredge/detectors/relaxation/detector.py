@@ -77,7 +77,7 @@ def _overridden(process: Process, variance: float | None, rho: tuple[float, ...]
 
 @dataclass(frozen=True)
 class Relaxation:
-    """The calibrated method."""
+    """The relaxation detector, calibrated on a scene."""
 
     source: RestoredSteps | RawPixels
     decision: QuadrupletTests
@@ -133,19 +133,18 @@ class Relaxation:
 
     @property
     def _rim(self) -> int:
-        """The blocks that hold a pixel reach one further, and so does each iteration."""
+        """How many pixels a label depends on: one for the pixel's blocks, and one an iteration."""
         return self.iterations + 1
 
     def _parts(self, core: Box) -> Iterator[Box]:
-        """Pieces that are narrow enough to relax in the cache."""
+        """Cut a box into pieces that are narrow enough to relax in the cache."""
         width = WIDTH + 1 - 2 * self._rim
         for top in range(core.top, core.bottom, _PART_ROWS):
-            bottom = min(top + _PART_ROWS, core.bottom)
             for left in range(core.left, core.right, width):
-                yield Box(top, left, bottom, min(left + width, core.right))
+                yield core & Box(top, left, top + _PART_ROWS, left + width)
 
     def _relax(self, steps: Floats, part: Box, record: bool) -> tuple[Bytes, Floats]:
-        """The last labels of the blocks that touch a part; or all, with entropy, to record."""
+        """The final labels of the blocks on a part; to `record`, each iteration's and entropy."""
         rows, columns = part.shape
         labels = np.empty((self.iterations + 1 if record else 1, rows + 1, columns + 1), np.uint8)
         entropy = np.empty(labels.shape if record else (0, 0, 0), np.float32)

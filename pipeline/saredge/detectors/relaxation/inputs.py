@@ -23,7 +23,7 @@ from saredge_kernels.imaging.ridges import Window
 from saredge_kernels.relaxation import polarity, steps, superposition
 from saredge_kernels.relaxation.labels import PIXELS
 
-_LEAN = 0.3
+_DARK_SHIFT = 0.3
 """Edge pixels lie on a step's bright side, so steps are put this many pixels to the crest's dark
 side. It gains 0.005 in F. At 0.5, an edge that runs between two columns would waver over both."""
 _POOLING = 8.0
@@ -69,7 +69,7 @@ class Fields(NamedTuple):
         """The planes on a window's pixels. The first has NaN in voids and outside the tile."""
         planes = [steps.enlarge(plane, self.step, self.place(window)) for plane in self.planes]
         first, place = planes[0], window.within(self.box)
-        inside = place.grown(0, self.box.shape)
+        inside = place & Box.whole(self.box.shape)
         rows, columns = inside.within(place).slices
         first[: rows.start] = first[rows.stop :] = np.nan
         first[:, : columns.start] = first[:, columns.stop :] = np.nan
@@ -101,7 +101,7 @@ class RestoredSteps:
         return self.evidence.calibration
 
     def measure(self, samples: Samples) -> tuple[Process, Process]:
-        """Signal and noise. The signal's variance is that of the gradient where it makes steps.
+        """Measure signal and noise. The signal's variance is the gradient's where it makes steps.
 
         One window is enough: K is derived to tie at the threshold, whatever that variance is.
         """
@@ -113,20 +113,20 @@ class RestoredSteps:
         return Process(max(total / max(count, 1) - 1, 1.0)), Process(1.0)
 
     def fields(self, tile: Tile) -> Fields:
-        patches = PreparedBands(tile, self.evidence.bands.surfaces, tile.box)
+        prepared = PreparedBands(tile, self.evidence.bands.surfaces, tile.box)
         unknown: Flags | np.bool_ = np.True_
 
-        def respond(patch: PreparedBand) -> Response:
+        def respond(band: PreparedBand) -> Response:
             nonlocal unknown
-            unknown = unknown & (np.isnan(patch.values) if patch.holes else np.False_)
-            return self.evidence.respond(patch)
+            unknown = unknown & (np.isnan(band.values) if band.holes else np.False_)
+            return self.evidence.respond(band)
 
-        responses = map(respond, patches)
+        responses = map(respond, prepared)
         size, gx, gy = self._fuse(responses) if self._fused else next(responses)
         slope, bend = steps.differentiate(size, gx, gy)
         if self._fused:
-            polarity.part_turns(gx, gy, bend)
-        voids = missing = patches.missing
+            polarity.suppress_flips(gx, gy, bend)
+        voids = missing = prepared.missing
         if missing.size and self._step == 2:
             voids = _among(missing, np.asarray(unknown), tile.box)
         return Fields(tile.box, self._step, (size, slope, bend), gx, gy, missing, voids)
@@ -134,7 +134,7 @@ class RestoredSteps:
     def steps(self, fields: Fields, window: Box) -> tuple[Floats, Floats]:
         """The window's steps, and the slope whose zeros place each between its two pixels."""
         size, slope, bend = fields.cut(window)
-        return steps.restore(size, slope, bend, self.least, _LEAN / self._step), slope
+        return steps.restore(size, slope, bend, self.least, _DARK_SHIFT / self._step), slope
 
     def _fuse(self, responses: Iterator[Response]) -> Response:
         first, taps = next(responses), self._pooling
@@ -190,7 +190,7 @@ class RawPixels:
         return self.bands.calibration
 
     def measure(self, samples: Samples) -> tuple[Process, Process]:
-        """Signal and noise. The signal has what the noise leaves of the image's own moments."""
+        """Measure signal and noise. The signal has what noise leaves of the image's moments."""
         leader = samples.leader
         surface = self.bands.surfaces[leader]
         variance = surface.variance * _to_units(surface) ** 2
@@ -206,11 +206,11 @@ class RawPixels:
         return Process(signal, correlation(0, noise.down), correlation(1, noise.across)), noise
 
     def fields(self, tile: Tile) -> Fields:
-        patches = PreparedBands(tile, self.bands.surfaces, tile.box)
-        (patch,) = patches
-        filled = patch.filled(_MEAN)
+        prepared = PreparedBands(tile, self.bands.surfaces, tile.box)
+        (band,) = prepared
+        filled = band.filled(_MEAN)
         gx, gy = correlate(filled, _MEAN, _RISE, False), correlate(filled, _RISE, _MEAN, False)
-        return Fields(tile.box, 1, (_in_units(patch),), gx, gy, patches.missing, patches.missing)
+        return Fields(tile.box, 1, (_in_units(band),), gx, gy, prepared.missing, prepared.missing)
 
     def steps(self, fields: Fields, window: Box) -> tuple[Floats, Floats]:
         """The window's steps, and a slope of zero, which places each midway between its pixels."""
@@ -232,11 +232,11 @@ def _to_units(surface: Surface) -> float:
     return 1 / surface.gain if surface.linear else _DB
 
 
-def _in_units(patch: PreparedBand) -> Floats:
-    return patch.values * np.float32(_to_units(patch.surface))
+def _in_units(band: PreparedBand) -> Floats:
+    return band.values * np.float32(_to_units(band.surface))
 
 
 def _mean(arrays: list[Floats]) -> float:
-    """Of the valid values; 0 if there is none."""
+    """The mean of the arrays' valid values, or 0 if there is none."""
     count = sum(np.count_nonzero(x == x) for x in arrays)
     return sum(float(np.nansum(x, dtype=float)) for x in arrays) / max(int(count), 1)

@@ -20,7 +20,7 @@ _STRONG = 170
 
 @dataclass(frozen=True)
 class LooseEnds:
-    """Both lengths are in pixels, and 0 turns that step off."""
+    """The longest gap to join and the shortest fragment to keep, in pixels; 0 turns either off."""
 
     join: int
     fragment: int
@@ -45,7 +45,7 @@ class LooseEnds:
 
     @property
     def layers(self) -> set[str]:
-        """Those that it reads."""
+        """The names of the layers that `tidy` reads."""
         return {"edges", "strength"} if self.fragment else {"edges"}
 
     def tidy(self, layers: Layers) -> None:
@@ -55,7 +55,7 @@ class LooseEnds:
             self._drop_fragments(layers)
 
     def _join(self, layers: Layers) -> None:
-        """A bridge is the weakest of edges, with the direction of the end that it continues."""
+        """Bridge gaps with the weakest of edges, each in the direction of its loose end."""
         edges = layers["edges"]
         pixels, ends = joining.find_bridges(edges, joining.loose_ends(edges), self.join)
         _put(layers, pixels, edges=1, strength=_WEAKEST_EDGE, offset=OFFSET_ZERO)

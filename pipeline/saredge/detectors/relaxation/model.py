@@ -31,21 +31,21 @@ class Process:
 
     @cached_property
     def covariance(self) -> Doubles:
-        """Of a quadruplet's four pixels."""
+        """The covariance of a quadruplet's four pixels."""
         down, across = ([[1, rho], [rho, 1]] for rho in (self.down, self.across))
         return np.asarray(self.variance * np.kron(down, across), np.float64)
 
 
 @dataclass(frozen=True)
 class SignalModel:
-    """Given a quadruplet, each contrast is Gaussian, so equation 6 has a closed form."""
+    """Signal and noise under which each contrast is Gaussian, so equation 6 has a closed form."""
 
     signal: Process
     noise: Process
 
     @cached_property
     def weights(self) -> Doubles:
-        """(6, 4): each contrast's posterior mean, from the four pixels."""
+        """The (6, 4) weights that give each contrast's posterior mean from the four pixels."""
         signal, noise = self.signal.covariance, self.noise.covariance
         return np.asarray(np.linalg.solve(signal + noise, signal @ CONTRASTS.T).T, np.float64)
 
@@ -82,7 +82,7 @@ class QuadrupletTests:
 
     @cached_property
     def tests(self) -> Tests:
-        """The kernel's tables. No contrast depends on the block's mean, so its steps serve."""
+        """The kernel's tables, on a block's steps: no contrast depends on the block's mean."""
         deviations = self.model.deviations
         weights = self.model.weights @ np.linalg.pinv(_STEPS) / deviations[:, None]
         tables = weights, self.delta / deviations, self.log_k
