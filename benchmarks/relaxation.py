@@ -16,7 +16,7 @@ from benchmarks.peers import skimage_canny
 from harness.relaxation import PAPER, disc, loose_ends, specks
 from saredge.core.scene import Tile
 from saredge.inputs.image import open_image
-from saredge.products.edges.calibration import calibrate
+from saredge.products.edges.tuning import calibrate
 from saredge.products.evaluation.truth import Matches, match
 from saredge.simulation import fields, speckle
 from saredge_kernels.relaxation.labels import SCHEMES
@@ -122,7 +122,7 @@ def iteration_costs(image):
 def detector(image, settings):
     """The calibrated method as a function of a one-tile image, and the memory it plans for."""
     chosen = saredge.Settings.parse(settings)
-    built = calibrate(open_image(image, chosen).scene, chosen)
+    built, _ = calibrate(open_image(image, chosen).scene, chosen)
     return lambda image: built.detect(Tile.whole(image)), built.bytes_per_pixel
 
 

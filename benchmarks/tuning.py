@@ -15,8 +15,7 @@ import saredge
 from benchmarks.scored import edges_of, load, print_table, simulated
 from harness.tuning import Repeated, by_canny, by_sensitivity, choices, correlation, spoiled
 from saredge.inputs.image import open_image
-from saredge.products.edges.calibration import calibrate
-from saredge.products.edges.tuning import SENSITIVITIES
+from saredge.products.edges.tuning import SENSITIVITIES, calibrate
 from saredge.products.evaluation.truth import match
 from saredge.simulation import fields, speckle
 from training.simulation.survey import varied_scene

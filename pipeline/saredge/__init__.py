@@ -1,32 +1,37 @@
 """Edge detection for SAR mosaics of any size.
 
-The public names load on first use, so that the command line starts without the numeric stack.
+In reading order: `api` and `accessor` (Python), `cli` and `batch` (the command and job files),
+`products`, `outputs`, `engine`, `detectors`, `inputs`, `geo`, `settings`, `storage` and `core`.
 """
 
-from importlib import import_module
-from typing import Any
-
-from wrapt import register_post_import_hook
+import sys
+from pathlib import PurePath
 
 from saredge.errors import InputError, RunError
 from saredge.version import __version__
 
-_HOMES = {
-    "evaluate": "saredge.products.evaluation.evaluate",
-    "lines": "saredge.products.lines",
-    "plot": "saredge.products.picture",
-    "Settings": "saredge.settings",
-    "detect": "saredge.products.edges.arrays",
-    "convergence": "saredge.products.edges.convergence",
-}
 
-__all__ = ["InputError", "RunError", "__version__", *_HOMES]
+def _is_command() -> bool:
+    """Whether this process is `saredge ...` or `python -m saredge ...`."""
+    program = sys.argv[0] if sys.argv else ""
+    if program == "-m":  # the module is still being located, and stands before its arguments
+        program = sys.orig_argv[-len(sys.argv) :][0]
+    return PurePath(program).name in ("saredge", "saredge.exe")
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'saredge' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+if not _is_command():  # the command imports only what it runs, so that help answers at once
+    from saredge import accessor as accessor
+    from saredge.api import convergence, detect, evaluate, lines, plot
+    from saredge.settings import Settings
 
-
-register_post_import_hook(lambda _: import_module("saredge.accessor"), "xarray")
+__all__ = [
+    "InputError",
+    "RunError",
+    "Settings",
+    "__version__",
+    "convergence",
+    "detect",
+    "evaluate",
+    "lines",
+    "plot",
+]

@@ -1,29 +1,28 @@
 """The `.saredge` accessor of xarray objects."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 import xarray as xr
 
-if TYPE_CHECKING:
-    from saredge.products.evaluation.report import Evaluation
+from saredge import api
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+    return wraps(function)(lambda self, *more, **settings: function(self._data, *more, **settings))
 
 
 @xr.register_dataarray_accessor("saredge")  # type: ignore[no-untyped-call]
 @xr.register_dataset_accessor("saredge")  # type: ignore[no-untyped-call]
 class Accessor:
-    """Forwards to the free functions, with the xarray object as first argument."""
+    """The functions of `saredge`, with the xarray object as their first argument."""
 
     def __init__(self, data: xr.DataArray | xr.Dataset) -> None:
         self._data = data
 
-    def detect(self, **settings: Any) -> xr.Dataset:
-        """Find edges: see `saredge.detect`. The result is lazy when the image is."""
-        from saredge.products.edges.arrays import detect
-
-        return detect(self._data, **settings)
-
-    def evaluate(self, image: Any = None, truth: Any = None, **settings: Any) -> "Evaluation":
-        """Say how good this edge map is: see `saredge.evaluate`."""
-        from saredge.products.evaluation.evaluate import evaluate
-
-        return evaluate(self._data, image, truth, **settings)
+    detect = _method(api.detect)
+    evaluate = _method(api.evaluate)
+    lines = _method(api.lines)
+    plot = _method(api.plot)
+    convergence = _method(api.convergence)

@@ -25,7 +25,7 @@ from saredge.engine.pools import machine
 from saredge.engine.pools.choice import open_pool
 from saredge.engine.work import Work
 from saredge.inputs.image import open_image
-from saredge.products.edges.calibration import calibrate
+from saredge.products.edges.tuning import calibrate
 from tests.engine.mosaics import patchwork, run, store, stored
 from tests.scenes import flat
 
@@ -75,7 +75,7 @@ def test_a_stored_run_executes_map_overlap_and_both_chains(tmp_path):
 
 def test_evidence_far_beyond_the_halo_changes_a_pixel():
     """An edge that is just too faint to build belief still carries that of its strong ends."""
-    detector = calibrate(open_image(flat()).scene, saredge.Settings())
+    detector, _ = calibrate(open_image(flat()).scene, saredge.Settings())
     ends = np.interp(np.arange(900), [0, 60, 840, 900], [1, 0, 0, 1])
     assert 60 + detector.halo < 400
 

@@ -8,7 +8,7 @@ import zarr
 from saredge.core import sampling
 from saredge.core.geometry import Box
 from saredge.core.sampling import Samples, varied_windows, windows
-from saredge.products.edges.calibration import calibrate
+from saredge.products.edges.tuning import calibrate
 from saredge.settings import Settings
 from tests.inputs.files import detect, edges, open_image, step_rows
 from tests.scenes import step
@@ -36,7 +36,7 @@ def sparse(background, patch=DECIBELS):
 
 def calibration(image, **settings):
     chosen = Settings.parse(settings)
-    return calibrate(open_image(image, units=chosen.units).scene, chosen).calibration
+    return calibrate(open_image(image, units=chosen.units).scene, chosen)[1]
 
 
 def test_a_patch_in_a_vast_unwritten_store_gives_the_edges_of_the_patch_alone(tmp_path, capsys):

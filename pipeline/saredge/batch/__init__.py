@@ -1,1 +1,4 @@
-"""Batches: many scenes from one job file, each with its own outputs."""
+"""Batches: many scenes from one job file, each with its own outputs.
+
+In reading order: `runner`, `discovery`, `steps`, `workers` and `report`.
+"""

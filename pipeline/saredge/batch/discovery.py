@@ -24,7 +24,7 @@ class PathPattern:
 
     @classmethod
     def parse(cls, text: str, folder: Location) -> "PathPattern":
-        """A relative pattern starts from `folder`."""
+        """Read a pattern. A relative one starts from `folder`."""
         if "://" in (text := expanded(text)):
             scheme, _, bucket, *parts = text.split("/")
             Location.parse(text)
@@ -83,7 +83,7 @@ def _descend(
 
 
 def _expression(part: str, name: str | None) -> re.Pattern[str]:
-    """As in a shell, a wildcard does not match the dot that hides a file."""
+    """One part of a pattern as a regex. As in a shell, no wildcard matches a leading dot."""
     pieces = [] if part.startswith(".") else [r"(?!\.)"]
     stand_in = "(?P<name>.+)" if name is None else re.escape(name)
     for piece in _WILDCARD.split(part):
@@ -111,7 +111,7 @@ class Task:
 
 
 def find_scenes(inputs: Sequence[PathPattern], outputs: Mapping[str, PathPattern]) -> list[Task]:
-    """Each match is a scene named after its file, but matches that share a `{name}` are fused.
+    """List a job's scenes: one for each match, but matches that share a `{name}` are fused.
 
     Plain paths that lead to one raster are fused too, as they are by `saredge detect`.
     """
@@ -133,7 +133,7 @@ def find_scenes(inputs: Sequence[PathPattern], outputs: Mapping[str, PathPattern
 
 
 def _is_output(location: Location, name: str, outputs: Mapping[str, PathPattern]) -> bool:
-    """A user's raster that is named like an output is still a scene."""
+    """Whether a match is one of the job's outputs, and no user's raster that is named like one."""
     if outputs["detect"].describes(location):
         return outputs["detect"].filled(name) != location and bool(output_at(location).record())
     return any(pattern.describes(location) for pattern in outputs.values())

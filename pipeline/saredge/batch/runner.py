@@ -9,7 +9,7 @@ from saredge.batch.discovery import PathPattern, find_scenes
 from saredge.batch.report import Report, Result, SceneReport
 from saredge.batch.steps import Steps
 from saredge.batch.workers import Workers
-from saredge.engine.pools.threads import ClusterLost
+from saredge.engine.pools.base import ClusterLost
 from saredge.errors import InputError, RunError
 from saredge.progress import Progress, silent
 from saredge.settings.jobs import Job
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def run_job(job: Job, progress: Progress = silent) -> Report:
-    """Only a fault of the job or of its cluster is raised. A scene's fault is in the report."""
+    """Run every scene. A scene's fault is reported; one of the job or its cluster is raised."""
     folder = Location.parse(job.folder)
     inputs = [PathPattern.parse(text, folder) for text in job.settings.inputs]
     outputs = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-import saredge
+from saredge import api
 from saredge.batch.discovery import PathPattern, Task
 from saredge.batch.report import Result, write_json
 from saredge.batch.workers import Workers
@@ -47,14 +47,14 @@ class Steps:
                 yield command, self._product(command, summary.state == "planned")
 
     def _detect(self) -> Summary:
-        """`overwrite` spares a raster that answers the request, so that it too can be resumed."""
+        """Make the raster. `overwrite` spares one that answers the request, so a batch resumes."""
         if output_at(self.task.outputs["detect"]).finished():
             try:
-                return self._run_detection(scheduler="threads")
+                return self._run_detection()
             except InputError:
                 if not self.job.settings.overwrite:
                     raise
-        where = {"scheduler": "threads"} if self.job.settings.dry_run else self.workers.settings()
+        where = {} if self.job.settings.dry_run else self.workers.settings()
         return self._run_detection(overwrite=self.job.settings.overwrite, **where)
 
     def _run_detection(self, **more: Any) -> Summary:
@@ -101,15 +101,15 @@ class Steps:
 
 
 def _lines(raster: str, output: Location, settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {"lines": saredge.lines(raster, str(output), **settings)}
+    return {"lines": api.lines(raster, str(output), **settings)}
 
 
 def _plot(raster: str, output: Location, settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {"shows": saredge.plot(raster, str(output), **settings)}
+    return {"shows": api.plot(raster, str(output), **settings)}
 
 
 def _evaluate(raster: str, output: Location, settings: Mapping[str, Any]) -> dict[str, Any]:
-    measures = saredge.evaluate(raster, **settings).as_dict()
+    measures = api.evaluate(raster, **settings).as_dict()
     write_json(output, measures, settings["overwrite"])
     return {name: measures[name] for name in ("score", "f") if measures[name] is not None}
 

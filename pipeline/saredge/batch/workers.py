@@ -9,7 +9,7 @@ from saredge.settings.jobs import Job
 
 
 class Workers(ExitStack):
-    """Starts at the first step that has work to do, so that a finished batch queues no job."""
+    """The batch's cluster, started at the first real work, so a finished batch queues no job."""
 
     def __init__(self, job: Job) -> None:
         super().__init__()
@@ -30,7 +30,7 @@ class Workers(ExitStack):
             self.broken = False
         return self._settings
 
-    def _start(self) -> str:
+    def _start(self) -> str | None:
         settings = self._job.settings
         if self._job.slurm:
             from saredge.engine.pools.slurm import slurm_cluster
@@ -40,4 +40,4 @@ class Workers(ExitStack):
             from saredge.engine.pools.distributed import local_cluster
 
             return self.enter_context(local_cluster(settings.workers))
-        return settings.scheduler or "threads"
+        return settings.scheduler

@@ -1,7 +1,8 @@
 """The `saredge` command.
 
 Each subcommand is a module with `add_arguments(parser)` and `run(arguments) -> exit code`. It
-imports the numeric stack inside `run`, so that help answers at once.
+imports the numeric stack inside `run`, so that help answers at once. `flags` makes flags from the
+settings, and `signals` stops a run on request.
 """
 
 import sys
@@ -34,7 +35,7 @@ class _Parser(ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit code 0: done. 2: the input or settings are wrong. 1: the run failed."""
+    """Run a command, and return 0 if it is done, 2 for wrong input or settings, 1 if it failed."""
     if argv is None:
         tune_process()
     words = list(sys.argv[1:] if argv is None else argv)

@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    """Exit code 1 if any scene failed."""
+    """Run the job, and return 1 if any scene failed."""
     job = Job.read(arguments.job, given(arguments, JobSettings))
     with _logging():
         from saredge.batch.runner import run_job
@@ -36,7 +36,7 @@ class _Plain(logging.Formatter):
 
 @contextmanager
 def _logging() -> Iterator[None]:
-    """One line for each event, with the time unless someone is watching."""
+    """Log one line for each event, with the time unless someone is watching."""
     handler, logger = logging.StreamHandler(), logging.getLogger("saredge")
     layout = "%(message)s" if sys.stderr.isatty() else "%(asctime)s %(message)s"
     handler.setFormatter(_Plain(layout, "%Y-%m-%dT%H:%M:%S%z"))

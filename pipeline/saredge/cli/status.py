@@ -9,7 +9,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    """Exit code 0 only for an output that is complete and whole."""
+    """Print the status, and return 0 only for an output that is complete and whole."""
     from saredge.outputs.status import status
 
     complete, text = status(arguments.output, arguments.deep)

@@ -11,7 +11,7 @@ from saredge.core.geometry import Tiling
 from saredge.core.limits import MOST_TILES
 from saredge.core.scene import Scene
 from saredge.core.sizes import size_text
-from saredge.engine.pools.threads import Pool
+from saredge.engine.pools.base import Pool
 from saredge.engine.sources import MOST_SHARED, DaskPixels, Sources
 from saredge.engine.tiles import held_blocks
 from saredge.engine.work import Work

@@ -15,7 +15,7 @@ from saredge.core.detector import SWEEPS, Sweep
 from saredge.core.geometry import TileIndex
 from saredge.engine import chains
 from saredge.engine.checkpoints import Checkpoints
-from saredge.engine.pools.threads import Pool
+from saredge.engine.pools.base import Pool
 from saredge.engine.sources import Sources
 from saredge.engine.tiles import map_tiles
 from saredge.engine.work import Work

@@ -14,7 +14,7 @@ from dask.local import get_sync
 from saredge.core.geometry import Box, Tiling
 from saredge.engine.overlap import Results, TileJob, patch_graph
 from saredge.engine.patches import Blocks
-from saredge.engine.pools.threads import Pool
+from saredge.engine.pools.base import Pool
 from saredge.engine.sources import Sources
 from saredge.progress import Advance, uncounted
 

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from saredge.core.detector import Detector
 from saredge.core.layers import FORMAT
 from saredge.inputs.image import Image
 from saredge.settings import Settings
@@ -28,10 +27,6 @@ def request(image: Image, settings: Settings) -> Record:
         "reading": image.reading,
     }
     return dict(_redacted(json.loads(json.dumps(record))))
-
-
-def calibrated(record: Record, detector: Detector) -> Record:
-    return record | {"calibration": json.loads(json.dumps(dict(detector.calibration)))}
 
 
 def change_from_finished(old: Record, new: Record) -> str:

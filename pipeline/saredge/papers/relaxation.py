@@ -6,11 +6,10 @@ from typing import Any, get_args
 import numpy as np
 from scipy import ndimage
 
+from saredge.api import convergence, detect
 from saredge.papers import images
 from saredge.papers.findings import Findings, Table
 from saredge.papers.trials import mask
-from saredge.products.edges.arrays import detect
-from saredge.products.edges.convergence import convergence
 from saredge.products.evaluation.truth import match
 from saredge.settings.relaxation import Scheme
 from saredge_kernels.arrays import Doubles, Flags

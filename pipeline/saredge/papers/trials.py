@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from saredge.products.edges.arrays import detect
+from saredge.api import detect
 from saredge.products.evaluation.evaluate import evaluate
 from saredge.products.evaluation.report import Evaluation
 from saredge_kernels.arrays import Doubles, Flags

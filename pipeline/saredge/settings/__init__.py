@@ -1,4 +1,9 @@
-"""One model gives the flags, the keywords and the TOML keys their names, defaults and checks."""
+"""One model gives the flags, the keywords and the TOML keys their names, defaults and checks.
+
+In reading order: `base`; the groups of a detection (`method`, `inputs`, `running`, `cluster`,
+`context`, `relaxation`, `operators`); `evaluation` and `products`; `files`, `jobs` and `slurm` for
+TOML; and `keywords`, which repeats the models for type checkers.
+"""
 
 from typing import Any, Self
 
@@ -50,8 +55,8 @@ class Settings(
             if self.method not in methods and value != field.default:
                 wanted = " or ".join(map(repr, methods))
                 raise ValueError(f"{name} = {value!r} needs method {wanted}, not {self.method!r}")
-        if self.method == "context" and self.window and self.scale:
-            raise ValueError("window and scale both size the facet: give one of them")
+        if self.method == "context" and self.cubic_window and self.scale:
+            raise ValueError("the cubic facet has a window in place of a scale: give one of them")
         if self.looks and self.units == "linear":
             raise ValueError("looks measures speckle, which units 'linear' does not have")
         return self

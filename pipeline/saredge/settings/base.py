@@ -21,7 +21,7 @@ def _items(value: Any) -> Any:
 
 
 def _brief(value: Any) -> str:
-    """An array given in place of a name would fill the screen."""
+    """A value's repr, or its type if that is long, as an array's would be."""
     text = repr(value)
     return text if len(text) < 200 and "\n" not in text else f"<{type(value).__name__}>"
 

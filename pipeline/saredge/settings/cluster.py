@@ -2,14 +2,11 @@
 
 import re
 from typing import Annotated, Any
-from weakref import WeakValueDictionary
 
 from pydantic import BeforeValidator, Field
 
 from saredge.settings.base import Group
 
-CLIENTS: WeakValueDictionary[str, Any] = WeakValueDictionary()
-"""Clients that were given as `scheduler`, by address: settings must stay picklable."""
 _NAMES = ("threads", "processes")
 
 
@@ -20,12 +17,14 @@ def is_scheduler_file(scheduler: str) -> bool:
 
 
 def _address(scheduler: Any) -> Any:
+    """A scheduler as text, since settings are pickled."""
     if hasattr(scheduler, "scheduler_address"):  # a Cluster
         return scheduler.scheduler_address
     if hasattr(scheduler, "scheduler_info"):  # a Client
         if scheduler.scheduler is None:
             raise ValueError("the Client is closed")
-        CLIENTS[scheduler.scheduler.address] = scheduler
+        if scheduler.asynchronous:
+            raise ValueError("an asynchronous Client cannot be used: give its scheduler's address")
         return scheduler.scheduler.address
     if isinstance(scheduler, str) and scheduler.strip().lower() in _NAMES:
         return scheduler.strip().lower()

@@ -10,12 +10,15 @@ from saredge.settings.base import AnyCase, Group
 class ContextSettings(Group):
     """context method"""
 
-    evidence: Annotated[Literal["facet", "learned"], AnyCase] = Field(
+    evidence: Annotated[Literal["facet", "learned", "cubic"], AnyCase] = Field(
         "facet", description="the source of each pixel's likelihood ratio and direction"
     )
     context: bool = Field(True, description="weigh each pixel's evidence by its best paths")
     window: int | None = Field(
-        None, ge=5, le=31, description="use the paper's cubic facet, in a window this wide (odd)"
+        None,
+        ge=5,
+        le=31,
+        description="use the cubic evidence, in a window this wide (odd); by default 5",
     )
     prior: float | None = Field(
         None, gt=0, lt=1, description="prior probability of an edge; by default the evidence's own"
@@ -36,12 +39,17 @@ class ContextSettings(Group):
         description="pixels by which a tile's sweeps start early; changes speed, never the result",
     )
 
+    @property
+    def cubic_window(self) -> int | None:
+        """The side of the cubic facet's window, or None for another evidence."""
+        return self.window or (5 if self.evidence == "cubic" else None)
+
     @model_validator(mode="after")
     def _check_window(self) -> Self:
         if self.window is not None and self.window % 2 == 0:
             raise ValueError(f"window = {self.window} has no middle pixel: try {self.window + 1}")
-        if self.window is not None and self.evidence != "facet":
-            raise ValueError(f"window needs evidence 'facet', not {self.evidence!r}")
+        if self.window is not None and self.evidence == "learned":
+            raise ValueError(f"window needs evidence 'cubic', not {self.evidence!r}")
         unused = {"prior", "clamp_min", "clamp_max", "power"} if not self.context else set()
         for name in sorted(unused):
             if getattr(self, name) != ContextSettings.model_fields[name].default:

@@ -45,7 +45,7 @@ def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def expanded(path: str) -> str:
-    """With the environment's values for $NAME, as in $SCRATCH/out."""
+    """The path with the environment's values for $NAME, as in $SCRATCH/out."""
     if (text := os.path.expandvars(path)).startswith("$"):
         raise InputError(f"{text.partition('/')[0]} in {path} is not set in the environment")
     return text

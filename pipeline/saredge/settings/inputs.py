@@ -41,7 +41,7 @@ class InputSettings(Group):
     @field_validator("nodata")
     @classmethod
     def _drop_implied(cls, value: float | None) -> float | None:
-        """NaN and infinities are always nodata, and JSON cannot hold them."""
+        """Drop NaN and infinities, which are always nodata and which JSON cannot hold."""
         return value if value is not None and abs(value) < float("inf") else None
 
     @field_validator("mask", mode="before")

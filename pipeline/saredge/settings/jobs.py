@@ -80,7 +80,7 @@ class Job:
 
     @classmethod
     def read(cls, path: str | Path, flags: Mapping[str, Any]) -> Self:
-        """Flags win over the file, and a `scheduler` among them stands in for SLURM."""
+        """Read a job file. Flags win over it, and a `scheduler` among them stands in for SLURM."""
         values, file = read_toml(path), Path(path).expanduser().absolute()
         defaults: dict[str, Any] = {"report": f"{file.stem}.report.json"}
         try:
@@ -96,7 +96,7 @@ class Job:
 
 
 def _check_places(values: Mapping[str, Any]) -> None:
-    """TOML puts a key into the last table above it, which is easy to overlook."""
+    """Refuse a key in the wrong table: TOML puts it into the last one above it."""
     for key, value in values.items():
         if key in Settings.model_fields and key not in JobSettings.model_fields:
             raise InputError(f"{key} belongs under [detect]")

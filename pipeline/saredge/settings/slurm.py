@@ -9,7 +9,7 @@ from saredge.settings.base import Group, OneOrMore
 
 
 def _unquoted(value: Any) -> Any:
-    """TOML reads 02:00:00 as a time of day, and an account such as 1234 as a number."""
+    """The text of an unquoted 02:00:00 or account 1234, which TOML reads as a time or a number."""
     return str(value) if type(value) in (int, time) else value
 
 

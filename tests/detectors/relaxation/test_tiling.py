@@ -11,7 +11,7 @@ import saredge
 from saredge.cli import main
 from saredge.core.geometry import Box
 from saredge.inputs.image import open_image
-from saredge.products.edges.calibration import calibrate
+from saredge.products.edges.tuning import calibrate
 from saredge.simulation import fields
 from tests import scenes
 
@@ -43,7 +43,7 @@ def whole(request, image):
     bands = [image, scenes.flat(image.shape) / image][: options.pop("bands", 1)]
     chosen = saredge.Settings.parse(options)
     scene = open_image(bands, chosen).scene
-    detector = calibrate(scene, chosen)
+    detector, _ = calibrate(scene, chosen)
     return scene, detector, detector.detect(scene.tile(Box.whole(scene.shape), 0))
 
 
@@ -59,7 +59,7 @@ def test_any_core_with_its_halo_equals_the_whole(whole, top, left, rows, columns
 def test_the_halo_grows_by_one_with_each_iteration(image):
     def halo(iterations):
         chosen = saredge.Settings.parse(ALL | {"iterations": iterations})
-        return calibrate(open_image(image, chosen).scene, chosen).halo
+        return calibrate(open_image(image, chosen).scene, chosen)[0].halo
 
     assert halo(15) - halo(1) == 14
 

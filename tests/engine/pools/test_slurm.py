@@ -92,7 +92,7 @@ def test_a_preempted_job_is_replaced_and_all_listen_on_loopback(queue):
         assert listens_on_loopback(psutil.Process(queue()[0]))
         assert listens_on_loopback(psutil.Process())
         os.killpg(queue()[0], signal.SIGKILL)
-        assert pool.result(pool.submit(os.getpgrp)) == queue()[1]
+        assert next(pool.map(lambda _: os.getpgrp(), [0])) == queue()[1]
     eventually(lambda: all(map(gone, queue())))
 
 

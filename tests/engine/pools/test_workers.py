@@ -9,6 +9,7 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
+import saredge
 from harness.clusters import Cluster, eventually, listens_on_loopback
 from saredge import InputError, RunError
 from saredge.engine.pools import machine
@@ -18,10 +19,15 @@ from saredge.settings.cluster import ClusterSettings
 from tests.batch.jobs import layers, run, scene, states
 from tests.buckets import free_port
 from tests.inputs.files import detect
+from tests.scenes import flat
 
 
-def pool_on(scheduler=None, **settings):
-    return open_pool(ClusterSettings.parse({"scheduler": scheduler, **settings}))
+def pool_on(scheduler=None, lazy=False, **settings):
+    return open_pool(ClusterSettings.parse({"scheduler": scheduler, **settings}), lazy)
+
+
+def process_of(pool):
+    return next(pool.map(lambda _: os.getpid(), [0]))
 
 
 def test_a_cluster_gives_the_bits_that_threads_give(cluster, tmp_path, capsys):
@@ -34,17 +40,34 @@ def test_a_cluster_gives_the_bits_that_threads_give(cluster, tmp_path, capsys):
 
 def test_the_callers_client_is_used_and_left_open(cluster):
     with Client(cluster) as client:
-        for scheduler in (None, client):
-            with pool_on(scheduler) as pool:
-                assert pool.result(pool.submit(os.getpid)) in client.run(os.getpid).values()
-        with pool_on("Threads") as pool:
-            assert pool.result(pool.submit(os.getpid)) == os.getpid()
+        for where in ({"lazy": True}, {"scheduler": client}):
+            with pool_on(**where) as pool:
+                assert process_of(pool) in client.run(os.getpid).values()
+                assert pool._client is client
+        for where in ({}, {"scheduler": "Threads", "lazy": True}, {"workers": 3, "lazy": True}):
+            with pool_on(**where) as pool:
+                assert process_of(pool) == os.getpid()
         assert client.submit(abs, -1).result() == 1
+
+
+def test_a_given_client_is_used_though_it_is_not_the_default(cluster, monkeypatch):
+    monkeypatch.setattr("saredge.engine.pools.distributed._connect", None)
+    with Client(cluster, set_as_default=False) as client:
+        assert saredge.detect(flat(), scheduler=client).equals(saredge.detect(flat()))
+
+
+@pytest.mark.parametrize(
+    ("config", "workers", "threads"),
+    [({"num_workers": 3}, None, 3), ({"scheduler": "sync"}, None, 1), ({"num_workers": 3}, 5, 5)],
+)
+def test_threads_follow_workers_and_then_dasks_config(config, workers, threads):
+    with dask.config.set(config), pool_on(workers=workers, lazy=True) as pool:
+        assert pool.threads == threads
 
 
 def test_our_own_cluster_listens_on_loopback_and_stops():
     with pool_on("processes", workers=1) as pool:
-        worker = pool.result(pool.submit(os.getpid))
+        worker = process_of(pool)
         assert listens_on_loopback(psutil.Process())
     eventually(lambda: not psutil.pid_exists(worker))
 
@@ -61,15 +84,15 @@ def test_a_worker_of_another_version_is_named_and_so_is_a_lost_cluster(tmp_path)
             cluster.ready()
             with pytest.raises(InputError, match=r"has saredge 0\.0\.1"), pool_on(cluster.file):
                 pass
-            refused = pool.submit(os.mkdir, tmp_path / "work")
+            refused = pool._submit(os.mkdir, tmp_path / "work")
             assert "without saredge" in str(refused.exception())
             with pytest.raises(RunError, match=r"worker tcp:.* has saredge 0\.0\.1"):
-                pool.result(refused)
+                pool._result(refused)
             assert not (tmp_path / "work").exists()
             stranger.kill()
             cluster.scheduler.kill()
             with pytest.raises(RunError, match="lost the scheduler"):
-                pool.result(pool.submit(os.getpid))
+                process_of(pool)
 
 
 @pytest.fixture
@@ -113,14 +136,14 @@ def test_work_that_finds_no_worker_ends_the_wait(adaptive):
         eventually(lambda: not adaptive.scheduler.workers)
         pool._wait = 0.5
         with pytest.raises(RunError, match="has had no worker"):
-            pool.result(pool.submit(abs, -1))
+            process_of(pool)
 
 
 def test_a_mistake_in_the_driver_is_not_taken_for_a_lost_cluster(cluster):
     with Client(cluster, set_as_default=False) as client, pytest.MonkeyPatch.context() as patch:
         patch.setattr(client, "scheduler", SimpleNamespace(address=cluster))
         patch.setattr(client, "run_on_scheduler", lambda probe: probe())
-        with pytest.raises(AttributeError, match="identity"), pool_on(client):
+        with pytest.raises(AttributeError, match="identity"), client.as_current(), pool_on(client):
             pass
 
 

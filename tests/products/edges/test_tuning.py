@@ -11,7 +11,7 @@ import saredge
 from harness.tuning import Repeated, choices
 from saredge.inputs.image import open_image
 from saredge.products.edge_map import open_edges
-from saredge.products.edges.calibration import calibrate
+from saredge.products.edges.tuning import calibrate
 from saredge.products.evaluation.truth import match
 from saredge.settings.method import Method
 from saredge.simulation import fields

@@ -46,7 +46,7 @@ def test_blocks_hold_the_mean_power_and_the_count_of_edges(monkeypatch, tile):
     image, edges = flat((70, 90)), flat((70, 90), seed=1) > 1.5
     image[20:23, 30:50] = np.nan
     scene, window = open_image(image).scene, Box(3, 11, 66, 88)
-    with open_pool() as pool:
+    with open_pool(saredge.Settings()) as pool:
         view = overview.reduce(edges.view(np.uint8), scene, window, 11, pool)
     power, found = (x[window.slices].reshape(9, 7, 11, 7) for x in (image, edges))
     np.testing.assert_allclose(view.power, np.nanmean(power, axis=(1, 3)), rtol=1e-5)

@@ -22,8 +22,8 @@ _ROWS = 48
 
 
 def build(settings: Settings, samples: Samples) -> "CubicEvidence":
-    assert settings.window
-    return CubicEvidence(Bands.measure(samples, 1, settings.looks), settings.window)
+    assert settings.cubic_window
+    return CubicEvidence(Bands.measure(samples, 1, settings.looks), settings.cubic_window)
 
 
 @dataclass(frozen=True)

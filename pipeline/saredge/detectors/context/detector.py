@@ -28,7 +28,8 @@ SOURCES: dict[str, Callable[[Settings, Samples], Evidence]] = {
 
 
 def build(settings: Settings, samples: Samples) -> Detector:
-    source = "cubic" if settings.window else settings.evidence
+    """Calibrate the chosen evidence, and add the paths unless the context is off."""
+    source = "cubic" if settings.cubic_window else settings.evidence
     evidence = SOURCES[source](settings, samples)
     decision = evidence.decision
     usual = decision.offset if settings.context else decision.lone_offset

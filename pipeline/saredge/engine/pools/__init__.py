@@ -1,1 +1,5 @@
-"""Where graphs run: threads, a Dask cluster or SLURM."""
+"""Where graphs run: threads, a Dask cluster or SLURM.
+
+In reading order: `choice`, `base`, `threads`, `distributed`, `versions`, `slurm`, `machine` and
+`allocator`.
+"""

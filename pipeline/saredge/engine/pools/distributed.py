@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -16,7 +16,7 @@ from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker, LocalCluster
 
 from saredge.engine.pools import machine, versions
-from saredge.engine.pools.threads import ClusterLost, Item, Pool, Result
+from saredge.engine.pools.base import ClusterLost, Item, Pool, Result
 from saredge.errors import InputError, RunError
 from saredge.settings.cluster import ClusterSettings, is_scheduler_file
 from saredge.storage.redaction import redact
@@ -59,7 +59,7 @@ class ClusterPool(Pool):
         with self._failures():
             futures = self._client.compute(list(collections))
         try:
-            results = tuple(map(self.result, futures))
+            results = tuple(map(self._result, futures))
         finally:
             futures.clear()  # a traceback would keep the rest of a failed graph running
         with self._failures():
@@ -81,22 +81,23 @@ class ClusterPool(Pool):
                     ends.popleft()
                 threads = self.threads
                 ahead = min(max(len(ends), 2 * threads), MOST_AHEAD * threads)
-                started.append(self.submit(function, item, urgent=ahead == 2 * threads))
+                started.append(self._submit(function, item, urgent=ahead == 2 * threads))
                 while len(started) >= ahead:
-                    yield self.result(started.popleft())
+                    yield self._result(started.popleft())
                     ends.append(time.monotonic())
             while started:
-                yield self.result(started.popleft())
+                yield self._result(started.popleft())
         finally:
-            self.cancel(started)
+            for future in started:
+                future.release()
 
-    def submit(self, function: Callable[..., Any], *arguments: Any, urgent: bool = True) -> Any:
+    def _submit(self, function: Callable[[Item], Any], item: Item, urgent: bool = True) -> Any:
         key = f"{getattr(function, '__name__', 'call').strip('_<>')}-{uuid4().hex}"
         with self._failures():
-            call = versions.checked_call(function, *arguments)
+            call = versions.checked_call(function, item)
             return self._client.submit(*call, key=key, priority=0 if urgent else -1)
 
-    def result(self, future: Any) -> Any:
+    def _result(self, future: Any) -> Any:
         if not isinstance(future, Future):  # `compute` passes plain values through
             return future
         staffed = time.monotonic()  # while nothing was asked of it, it needed no workers
@@ -117,10 +118,6 @@ class ClusterPool(Pool):
                     continue
                 self._poll(now=True)  # a worker of another version is the likelier cause
                 return future.result()
-
-    def cancel(self, futures: Iterable[Any]) -> None:
-        for future in futures:
-            future.release()
 
     def _workers(self) -> dict[str, Any]:
         """The workers by address, all of this version. A scheduler that hangs counts as lost."""
@@ -187,19 +184,27 @@ class ClusterPool(Pool):
 
 
 @contextmanager
-def open_cluster(settings: ClusterSettings, client: Client | None) -> Iterator[ClusterPool]:
-    """A pool on the caller's Client, which stays open, or else on one of our own."""
+def open_cluster(settings: ClusterSettings) -> Iterator[ClusterPool]:
+    """Open a pool on the named scheduler, through the caller's Client if it has one."""
+    patience = min(settings.wait, CONNECT_SECONDS)
     with ExitStack() as stack:
-        if client is None:
-            if settings.scheduler == "processes":
-                address = stack.enter_context(local_cluster(settings.workers))
-            else:
-                address = _address(str(settings.scheduler), min(settings.wait, CONNECT_SECONDS))
-            client = _connect(address, min(settings.wait, CONNECT_SECONDS))
+        if settings.scheduler == "processes":
+            address = stack.enter_context(local_cluster(settings.workers))
+        else:
+            address = _address(str(settings.scheduler), patience)
+        if (client := _current_client(address)) is None:
+            client = _connect(address, patience)
             stack.callback(_close, client)
-        elif client.asynchronous:
-            raise InputError("an asynchronous Client cannot be used: give its scheduler's address")
         yield ClusterPool(client, settings)
+
+
+def _current_client(address: str) -> Client | None:
+    """The caller's Client of this scheduler, which may hold credentials that we lack."""
+    with suppress(ValueError):  # no Client
+        client: Client = Client.current()
+        if client.scheduler and client.scheduler.address == address and not client.asynchronous:
+            return client
+    return None
 
 
 def private_scheduler() -> dict[str, Any]:

@@ -14,8 +14,8 @@ from typing import Any
 
 import psutil
 
+from saredge.engine.pools.base import ClusterLost
 from saredge.engine.pools.distributed import LOOPBACK, private_scheduler
-from saredge.engine.pools.threads import ClusterLost
 from saredge.errors import InputError
 from saredge.settings.slurm import SlurmSettings
 from saredge.storage.redaction import redact

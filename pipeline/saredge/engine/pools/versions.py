@@ -10,7 +10,6 @@ from typing import Any
 
 from distributed.protocol.pickle import dumps
 
-from saredge.engine.pools.allocator import reusing_memory
 from saredge.errors import InputError
 from saredge.version import __version__
 
@@ -38,7 +37,7 @@ def checked_call(function: Callable[..., Any], *arguments: Any) -> tuple[Any, ..
         first, *rest = pickle.loads(pickled)
         return first(*rest)
 
-    return call, dumps((reusing_memory, function, *arguments))
+    return call, dumps((function, *arguments))
 
 
 def _require(member: str, version: str | None) -> None:

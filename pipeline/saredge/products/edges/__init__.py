@@ -1,1 +1,4 @@
-"""Edge maps, in memory, lazy or stored."""
+"""Edge maps, in memory, lazy or stored.
+
+In reading order: `tuning` (calibration), `stored`, `summary`, `arrays` and `convergence`.
+"""

@@ -13,8 +13,7 @@ from saredge.engine.sources import Sources
 from saredge.engine.tiles import map_tiles
 from saredge.errors import InputError
 from saredge.inputs.image import open_image
-from saredge.products.edges.calibration import calibrate
-from saredge.products.edges.tuning import Tuned
+from saredge.products.edges.tuning import calibrate
 from saredge.settings import Settings
 from saredge_kernels.arrays import Doubles
 
@@ -22,28 +21,16 @@ _TILE = 1024
 """Fixed, so that the sums are always taken in one order."""
 
 
-def convergence(image: Any, **settings: Any) -> xr.Dataset:
-    """Follow the relaxation method over a whole image, a tile at a time.
-
-    Args:
-        image: anything that `saredge.detect` takes.
-        settings: those of `saredge.detect`; `method` may be left out.
-
-    Returns:
-        Along `iteration`, where 0 is the local tests: `changed`, the number of 2×2 blocks whose
-        most probable label differs from the iteration before, and `entropy`, the blocks' mean in
-        bits. The attribute `blocks` counts the blocks, which are those of four valid pixels.
-    """
-    chosen = Settings.parse({"method": "relaxation", **settings})
-    if chosen.method != "relaxation":
-        raise InputError(f"method = {chosen.method!r} does not iterate: use 'relaxation'")
-    scene = open_image(image, chosen).scene
-    built = calibrate(scene, chosen)
-    detector = cast(Relaxation, built.detector if isinstance(built, Tuned) else built)
-    with open_pool(chosen.model_copy(update={"scheduler": "threads"})) as pool:
+def follow_relaxation(image: Any, settings: Settings) -> xr.Dataset:
+    """Sum each iteration's changed labels and entropy over an image: see `saredge.convergence`."""
+    if settings.method != "relaxation":
+        raise InputError(f"method = {settings.method!r} does not iterate: use 'relaxation'")
+    scene = open_image(image, settings).scene
+    detector, sources = cast(Relaxation, calibrate(scene, settings)[0]), Sources.of(scene)
+    with open_pool(settings, sources.lazy) as pool:
         tiling, halo = Tiling(scene.shape, _TILE), detector.halo + scene.reach
         history = partial(_history, detector)
-        tiles = map_tiles(history, Sources.of(scene), tiling, halo, pool, in_order=True)
+        tiles = map_tiles(history, sources, tiling, halo, pool, in_order=True)
         totals = sum((sums for _, sums in tiles), np.zeros((detector.iterations + 1, 3)))
     changed, entropy, blocks = totals.T
     return xr.Dataset(

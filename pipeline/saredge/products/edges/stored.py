@@ -4,7 +4,7 @@ import errno
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
@@ -13,6 +13,8 @@ from typing import Any
 from saredge.engine import resumable
 from saredge.engine.plan import Plan, plan
 from saredge.engine.pools.choice import Pool, open_pool
+from saredge.engine.sources import Sources
+from saredge.engine.work import Work
 from saredge.errors import InputError, RunError
 from saredge.inputs.image import Image, open_image
 from saredge.outputs import checkpoints, provenance
@@ -20,8 +22,8 @@ from saredge.outputs.checkpoints import Counts, StoredCheckpoints
 from saredge.outputs.integrity import brief
 from saredge.outputs.provenance import Record
 from saredge.outputs.targets import Output, ZarrOutput, output_at
-from saredge.products.edges.calibration import calibrate
 from saredge.products.edges.summary import Summary
+from saredge.products.edges.tuning import calibrate
 from saredge.progress import Progress, silent
 from saredge.settings import Settings
 from saredge.storage.location import Location
@@ -32,24 +34,32 @@ def run_detection(
     inputs: Any,
     output: "str | os.PathLike[str] | Location",
     settings: Settings,
-    pool: Pool | None = None,
     progress: Progress = silent,
 ) -> Summary:
-    """Detect the edges of `inputs` into a .zarr or .tif, on `pool` or where the settings say."""
+    """Detect the edges of `inputs` into a .zarr or .tif, resuming or skipping an earlier run."""
     start = time.perf_counter()
     target = output_at(output)
     image = open_image(inputs, settings)
     target.refuse_harm(image.paths)
     job = _Job(image, target, settings, progress)
     if (summary := job.skip()) is None:
-        with nullcontext(pool) if pool else open_pool(settings) as opened:
-            summary = job.run(opened)
+        with open_pool(settings, job.sources.lazy) as pool:
+            summary = job.run(pool)
     return replace(summary, seconds=time.perf_counter() - start)
 
 
+def shipped(work: Work, pool: Pool) -> Work:
+    """The work, with arrays in memory cut into chunks if they must travel to a cluster."""
+    sources = Sources(work.scene.bands)
+    return replace(work, scene=sources.chunked(work.tiling.tile).scene) if pool.remote else work
+
+
 class _Job:
+    """One request for one output."""
+
     def __init__(self, image: Image, output: Output, settings: Settings, progress: Progress):
         self.image, self.output, self.settings, self.progress = image, output, settings, progress
+        self.sources = Sources.of(image.scene)
         self.request = provenance.request(image, settings) | {"identity": image.identity}
         self.request["zarr_format"] = settings.zarr_format if isinstance(output, ZarrOutput) else 2
         self.summary = Summary(str(output.location), "done", image.grid.shape, image.notes)
@@ -65,14 +75,16 @@ class _Job:
     def run(self, pool: Pool) -> Summary:
         # The edges are counted for the summary, whether or not they are stored.
         layers = tuple(dict.fromkeys([*self.settings.layers, "edges"]))
-        detector = calibrate(self.image.scene, self.settings.model_copy(update={"layers": layers}))
-        record = provenance.calibrated(self.request, detector)
+        counted = self.settings.model_copy(update={"layers": layers})
+        detector, calibration = calibrate(self.image.scene, counted)
+        record = self.request | {"calibration": calibration}
+        self.summary = replace(self.summary, tuning=calibration.get("tuning"))
 
         def planned() -> tuple[Plan, bool]:
             earlier = self._resumable(record)
             former = earlier or (None if self.settings.tile else self.damaged)
             tile = former["tile"] if former else self.settings.tile
-            return plan(self.image.scene, detector, tile, pool), earlier is not None
+            return plan(self.sources.scene, detector, tile, pool), earlier is not None
 
         chosen, resumes = planned()
         if self.settings.dry_run:
@@ -96,7 +108,7 @@ class _Job:
         if len(done) < len(tiling):
             kept.forget_links()
         with self.progress(len(tiling), len(done)) as advance:
-            repaired = resumable.run(chosen.work, kept, pool, done, advance)
+            repaired = resumable.run(shipped(chosen.work, pool), kept, pool, done, advance)
         counts = _close(kept, pool)
         self._refuse_mixture(kept)
         self.output.publish(kept, self.image.grid, counts)
@@ -150,7 +162,6 @@ class _Job:
     def _described(self, chosen: Plan, resumed: int) -> Summary:
         return replace(
             self.summary,
-            tuning=chosen.work.detector.calibration.get("tuning"),
             tile=chosen.work.tiling.tile,
             tiles=len(chosen.work.tiling),
             halo=chosen.work.halo,

@@ -1,15 +1,15 @@
-"""The paper's feedback loop: choose sensitivity and scale by scoring the edges that they give."""
+"""Calibrates a detector on a scene, and tunes it by the paper's feedback loop if asked."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from saredge import detectors
-from saredge.core.detector import Detector, Frame, Layers, PathDetector, Seam, Sweep
+from saredge.core.detector import Detector
 from saredge.core.geometry import Box
 from saredge.core.sampling import Samples, search_valid
 from saredge.core.scene import Scene, Tile
@@ -30,7 +30,7 @@ _MOST_WINDOWS = 24
 
 
 class Candidate(NamedTuple):
-    """A candidate."""
+    """A pair of settings to try."""
 
     sensitivity: float
     scale: float | None
@@ -48,8 +48,17 @@ class Trial(NamedTuple):
         return self.totals["edges"] / max(self.totals["valid"], 1)
 
 
-def tune(settings: Settings, scene: Scene) -> Detector:
-    """The method with the best sensitivity and scale. One that is off its default stays."""
+def calibrate(scene: Scene, settings: Settings) -> tuple[Detector, dict[str, Any]]:
+    """The settings' detector, fixed on the scene's sample windows, and a JSON record of that."""
+    if settings.tune:
+        detector, record = _tune(scene, settings)
+    else:
+        detector, record = detectors.build(settings, Samples(scene)), {}
+    return detector, json.loads(json.dumps({**detector.calibration, **record}))
+
+
+def _tune(scene: Scene, settings: Settings) -> tuple[Detector, dict[str, Any]]:
+    """Choose the sensitivity and scale whose edges score best. One off its default stays."""
     trials = Trials(settings, scene)
     start = Candidate(settings.sensitivity, settings.scale)
     free = SENSITIVITIES if start.sensitivity == 1 else (start.sensitivity,)
@@ -63,8 +72,7 @@ def tune(settings: Settings, scene: Scene) -> Detector:
         "score": round(trials.score(best), 4),
         "default_score": round(trials.score(start), 4),
     }
-    detector = trials.build(best, settings.layers)
-    return (TunedPaths if isinstance(detector, PathDetector) else Tuned)(detector, record)
+    return trials.build(best, settings.layers), {"tuning": record}
 
 
 def _climb(trials: "Trials", sensitivities: tuple[float, ...], scale: float | None) -> Candidate:
@@ -82,7 +90,7 @@ def _climb(trials: "Trials", sensitivities: tuple[float, ...], scale: float | No
 
 
 def _quiet(trials: "Trials", sensitivities: tuple[float, ...], start: Candidate) -> Candidate:
-    """For a scene with nothing to find: the nearest setting to the start that leaves it clear."""
+    """The nearest setting to the start that leaves a featureless scene unmarked."""
     lower = [
         Candidate(each, start.scale) for each in sensitivities[::-1] if each <= start.sensitivity
     ]
@@ -113,8 +121,8 @@ class Trials:
 
     @property
     def scale_matters(self) -> bool:
-        """The paper's cubic facet has a window in place of a scale."""
-        return self._settings.method != "context" or self._settings.window is None
+        """Whether the method reads `scale`. The cubic facet has a window in its place."""
+        return self._settings.method != "context" or self._settings.cubic_window is None
 
     def build(self, choice: Candidate, layers: tuple[str, ...]) -> Detector:
         settings = self._settings.model_copy(update=choice._asdict() | {"layers": layers})
@@ -160,33 +168,3 @@ def _read_windows(scene: Scene, reference: ReferenceGradients) -> Iterator[_Wind
         tile = Tile.whole(*bands)
         view = reference.view(tile)
         yield _Window(tile, inner, view, belief.census(view, inner, missing) + Counter(valid=valid))
-
-
-@dataclass(frozen=True)
-class Tuned:
-    """A detector whose calibration also records the tuning."""
-
-    detector: Detector
-    tuning: Mapping[str, Any]
-
-    @property
-    def halo(self) -> int:
-        return self.detector.halo
-
-    @property
-    def bytes_per_pixel(self) -> int:
-        return self.detector.bytes_per_pixel
-
-    @property
-    def calibration(self) -> Mapping[str, Any]:
-        return {**self.detector.calibration, "tuning": dict(self.tuning)}
-
-    def detect(self, tile: Tile) -> Layers:
-        return self.detector.detect(tile)
-
-
-class TunedPaths(Tuned):
-    """The same, for a path detector."""
-
-    def trace(self, tile: Tile, given: Mapping[Sweep, Frame]) -> tuple[Layers, dict[Sweep, Seam]]:
-        return cast(PathDetector, self.detector).trace(tile, given)

@@ -1,0 +1,152 @@
+"""The Python interface: one function for each product, with the command's flags as keywords."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import wraps
+from os import PathLike
+from typing import Any, ParamSpec, TypeVar, Unpack
+
+import xarray as xr
+
+from saredge.errors import InputError
+from saredge.products.edges import arrays
+from saredge.products.edges.convergence import follow_relaxation
+from saredge.products.evaluation.evaluate import evaluate as evaluate_edges
+from saredge.products.evaluation.report import Evaluation
+from saredge.progress import Progress, silent
+from saredge.settings import Settings, keywords
+from saredge.settings.base import Group
+from saredge.settings.evaluation import EvaluateCall
+from saredge.settings.products import LinesCall, PlotCall
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _takes(model: type[Group]) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Spell out a function's `**settings` from their model, in its signature and its docstring.
+
+    A Client that is given as `scheduler` is the current one during the call, since settings
+    travel to the workers and so hold only its address.
+    """
+
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        @wraps(function)
+        def call(*arguments: P.args, **settings: P.kwargs) -> R:
+            with getattr(settings.get("scheduler"), "as_current", nullcontext)():
+                return function(*arguments, **settings)
+
+        signature, fields = inspect.signature(function), model.model_fields
+        *named, rest = signature.parameters.values()
+        for name, kind in getattr(keywords, model.__name__).__annotations__.items():
+            setting = rest.replace(name=name, kind=rest.KEYWORD_ONLY, annotation=kind)
+            named.append(setting.replace(default=fields[name].default))
+        call.__signature__ = signature.replace(parameters=named)  # type: ignore[attr-defined]
+        described = (f"    {name}: {field.description}" for name, field in fields.items())
+        call.__doc__ = "\n".join([inspect.getdoc(function) or "", "\nSettings:", *described])
+        return call
+
+    return decorate
+
+
+@_takes(Settings)
+def detect(
+    image: Any,
+    output: str | PathLike[str] | None = None,
+    *,
+    mask_and_scale: bool = True,
+    **settings: Unpack[keywords.Settings],
+) -> xr.Dataset:
+    """Find the edges of a SAR image.
+
+    Args:
+        image: a NumPy, Dask or xarray object, a path or URL, or a list of aligned ones.
+        output: a .zarr or .tif to store the result in. The same call resumes or skips the run.
+        mask_and_scale: as in xarray. False leaves every layer as bytes, which store faster.
+
+    Returns:
+        The layers on the image's grid. `edges` is uint8: 1 edge, 0 no edge, 255 nodata. The others
+        read as real values with NaN for none, and are stored as bytes. The attribute `notes` says
+        how the image was read, and `saredge` holds the settings and the calibration as JSON.
+
+        The layers are read lazily from an `output`. Without one they are lazy for a Dask image,
+        unless a `scheduler` is named, and otherwise in memory.
+    """
+    chosen = Settings.parse(settings)
+    if output is not None:
+        return arrays.detect_and_open(image, output, chosen, mask_and_scale)
+    if chosen.dry_run:
+        raise InputError("dry_run needs an output: add output='edges.zarr'")
+    _warn_unused(chosen, "without output=", "overwrite", "zarr_format")
+    return arrays.detect(image, chosen, mask_and_scale)
+
+
+@_takes(EvaluateCall)
+def evaluate(
+    edges: Any,
+    image: Any = None,
+    truth: Any = None,
+    *,
+    quality: bool | str | PathLike[str] = False,
+    progress: Progress = silent,
+    **settings: Unpack[keywords.EvaluateCall],
+) -> Evaluation:
+    """Say how good an edge map is.
+
+    Args:
+        edges: a result or output of `detect`, or any tool's mask as an array or a file.
+        image: what the edges were found in, for `score` and `location`. By default the files that
+            `edges` records, if they are unchanged.
+        truth: a mask of the true edges, for `f` and the measures after it.
+        quality: True for each edge pixel's measures as `.quality`, or a .tif file to write them to.
+        progress: `saredge.progress.shown` counts the tiles as they are done.
+    """
+    return evaluate_edges(edges, image, truth, quality=quality, progress=progress, **settings)
+
+
+@_takes(LinesCall)
+def lines(edges: Any, output: str | PathLike[str], **settings: Unpack[keywords.LinesCall]) -> int:
+    """Write an edge map's polylines to a .gpkg or .geojson file, and return their number.
+
+    `edges` is a result or output of `detect`, or any tool's mask as an array or a file.
+    """
+    from saredge.products.lines import lines  # pyogrio loads a GDAL of its own
+
+    return lines(edges, output, **settings)
+
+
+@_takes(PlotCall)
+def plot(
+    edges: Any,
+    output: str | PathLike[str],
+    image: Any = None,
+    **settings: Unpack[keywords.PlotCall],
+) -> str:
+    """Draw edges over the backscatter in a PNG file, and say in a line what it shows.
+
+    Without `image`, the input that the edges were made from is used if it is still there.
+    """
+    from saredge.products.picture import plot  # Matplotlib is slow to import
+
+    return plot(edges, output, image, **settings)
+
+
+@_takes(Settings)
+def convergence(image: Any, **settings: Unpack[keywords.Settings]) -> xr.Dataset:
+    """Follow the relaxation method over any image that `detect` takes. `method` may be left out.
+
+    Returns:
+        Along `iteration`, where 0 is the local tests: `changed`, the number of 2×2 blocks whose
+        most probable label differs from the iteration before, and `entropy`, the blocks' mean in
+        bits. The attribute `blocks` counts the blocks, which are those of four valid pixels.
+    """
+    chosen = Settings.parse({"method": "relaxation", **settings})
+    _warn_unused(chosen, "on convergence", "layers", "tile", "overwrite", "dry_run", "zarr_format")
+    return follow_relaxation(image, chosen)
+
+
+def _warn_unused(settings: Settings, where: str, *names: str) -> None:
+    for name in sorted(settings.model_dump(include=set(names), exclude_defaults=True)):
+        warnings.warn(f"{name} has no effect {where}", stacklevel=4)

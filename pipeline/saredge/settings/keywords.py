@@ -1,0 +1,116 @@
+"""The settings as type checkers see them. tests/settings/keywords.py writes this file."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, Literal, TypedDict
+
+
+class MethodSettings(TypedDict, total=False):
+    method: Literal["context", "relaxation", "zero-crossing", "ratio", "sobel", "kirsch", "nevatia"]
+    scale: float | None
+    sensitivity: float
+    tune: bool
+    looks: float | None
+    layers: Sequence[str]
+
+
+class InputSettings(TypedDict, total=False):
+    units: Literal["intensity", "amplitude", "db", "linear"] | None
+    variable: Sequence[str] | None
+    band: Sequence[Any] | int | None
+    nodata: float | None
+    mask: str | PathLike[str] | None
+
+
+class RunSettings(TypedDict, total=False):
+    tile: int | None
+    overwrite: bool
+    dry_run: bool
+    zarr_format: int
+
+
+class ClusterSettings(TypedDict, total=False):
+    workers: int | None
+    scheduler: Any
+    wait: float
+
+
+class ContextSettings(TypedDict, total=False):
+    evidence: Literal["facet", "learned", "cubic"]
+    context: bool
+    window: int | None
+    prior: float | None
+    decision_offset: float | None
+    clamp_min: float
+    clamp_max: float
+    power: float
+    run_in: int | None
+
+
+class RelaxationSettings(TypedDict, total=False):
+    relaxation: Literal["none", "probabilistic", "dictionary", "dictionary-clean"]
+    iterations: int
+    join: int | None
+    fragment: int | None
+    quadruplets: Literal["steps", "pixels"]
+    delta: float | None
+    k: float | None
+    k_straight: float | None
+    rho: Sequence[float] | float | str | None
+    noise_rho: Sequence[float] | float | str | None
+    signal_variance: float | None
+    noise_variance: float | None
+
+
+class OperatorSettings(TypedDict, total=False):
+    thin: bool
+    crossing_radius: float
+
+
+class Settings(
+    MethodSettings,
+    InputSettings,
+    RunSettings,
+    ClusterSettings,
+    ContextSettings,
+    RelaxationSettings,
+    OperatorSettings,
+    total=False,
+): ...
+
+
+class ReplaceSettings(TypedDict, total=False):
+    overwrite: bool
+
+
+class EvaluationSettings(TypedDict, total=False):
+    window: int
+    thinness: Literal["one-pixel", "two-pixel"]
+    location_depth: int
+    location_snr: float
+    tolerance: float
+    border: int
+    tile: int
+
+
+class EvaluateCall(
+    ClusterSettings, InputSettings, ReplaceSettings, EvaluationSettings, total=False
+): ...
+
+
+class LineSettings(TypedDict, total=False):
+    min_length: float
+    simplify: float
+    gap: int
+    tile: int
+
+
+class LinesCall(ClusterSettings, ReplaceSettings, LineSettings, total=False): ...
+
+
+class PlotSettings(TypedDict, total=False):
+    window: Sequence[int] | int | str | None
+    size: int
+
+
+class PlotCall(ClusterSettings, InputSettings, ReplaceSettings, PlotSettings, total=False): ...
