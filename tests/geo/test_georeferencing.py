@@ -14,6 +14,8 @@ from saredge.geo.grid import Grid
 from saredge.inputs.formats.gdal_handles import opened
 from saredge.outputs.cog import cog_attrs, write_cog
 from saredge.products.edge_map import open_edges
+from saredge.storage.atomic import drafting
+from saredge.storage.location import Location
 from tests.inputs.files import UTM, detect, edges, open_image, step_rows, write_tiff
 from tests.scenes import step
 
@@ -198,7 +200,8 @@ def test_eopf_polarisations_by_pattern_or_path(tmp_path):
 def test_a_cogs_overviews_keep_thin_lines_whole(tmp_path):
     layer = np.zeros((1101, 1030), np.uint8)
     layer[:, 333], layer[:, 700:] = 1, 255
-    write_cog(tmp_path / "out.tif", {"edges": layer}, Grid(layer.shape), {"complete": True})
+    with drafting(Location.parse(tmp_path / "out.tif")) as draft:
+        write_cog(draft, {"edges": layer}, Grid(layer.shape), {"complete": True})
     with opened(str(tmp_path / "out.tif")) as file:
         assert file.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
         assert np.array_equal(file.read(1), layer)

@@ -126,6 +126,7 @@ def test_nothing_foreign_is_replaced(image, tmp_path, monkeypatch, capsys, input
         (["in.zarr"], "OUTPUT"),
         (["in.zarr", "out.png"], "must end in .zarr or .tif"),
         (["in.zarr", "text.tif/out.zarr"], "cannot write in"),
+        (["in.zarr", "/vsimem/out.tif"], "virtual"),
         (["in.zarr", "gs://bucket/out.zarr"], "neither a path nor s3://"),
         (["in.zarr", "out.zarr", "--tile=0"], "tile = '0'"),
         (["in.zarr", "out.zarr", "--workers=many"], "workers = 'many'"),

@@ -1,12 +1,15 @@
 """Lines and pictures cost the user no file, and never appear in part."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pyogrio.raw
 import pytest
+import rasterio
 import shapely
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 import saredge
 from saredge.cli import main
@@ -52,13 +55,51 @@ def test_only_the_old_drafts_of_killed_runs_are_removed(tmp_path, mask):
     assert [old.exists(), busy.exists(), own.exists()] == [False, True, True]
 
 
-def test_a_package_that_the_user_added_to_is_refused(tmp_path, mask):
+def test_a_package_with_a_layer_of_the_users_is_never_replaced(tmp_path, mask):
     target = tmp_path / "out.gpkg"
     saredge.lines(mask, target)
     point = shapely.to_wkb([shapely.Point(0, 0)])
     pyogrio.raw.write(target, point, [], [], layer="mine", geometry_type="Point", crs=UTM["crs"])
-    with pytest.raises(saredge.InputError, match="not saredge's own"):
-        saredge.lines(mask, target)
+    with pytest.raises(saredge.InputError, match="did not write it"):
+        saredge.lines(mask, target, overwrite=True)
+
+
+@pytest.mark.parametrize(("command", "name"), PRODUCTS)
+def test_a_virtual_path_makes_no_real_folder(mask, capsys, command, name):
+    assert main([command, mask, f"/vsimem/{name}"]) == 2
+    assert "virtual" in capsys.readouterr().err
+    assert not Path("/vsimem").exists()
+
+
+def test_a_picture_that_was_drawn_on_is_kept_unless_overwritten(tmp_path, mask):
+    target = tmp_path / "out.png"
+    saredge.plot(mask, target)
+    saredge.plot(mask, target, size=300)
+    with Image.open(target) as picture:
+        picture.verify()
+    with Image.open(target) as picture:
+        text = PngInfo()
+        text.add_text("Comment", picture.info["Comment"])
+        picture.putpixel((5, 5), (255, 0, 0))
+        picture.save(target, pnginfo=text)
+    edited = target.read_bytes()
+    assert main(["plot", mask, str(target)]) == 2
+    assert target.read_bytes() == edited
+    assert main(["plot", mask, str(target), "--overwrite"]) == 0
+    assert target.read_bytes() != edited
+
+
+def test_an_edited_quality_map_is_kept_unless_overwritten(tmp_path, mask):
+    target = tmp_path / "quality.tif"
+    for _ in range(2):
+        saredge.evaluate(mask, quality=target)
+    with rasterio.open(target, "r+", IGNORE_COG_LAYOUT_BREAK="YES") as raster:
+        raster.write(np.zeros(raster.shape, np.uint8), 1)
+    with pytest.raises(saredge.InputError, match="has been edited"):
+        saredge.evaluate(mask, quality=target)
+    saredge.evaluate(mask, quality=target, overwrite=True)
+    with rasterio.open(target) as raster:
+        np.testing.assert_array_equal(raster.read_masks(1) > 0, stroke())
 
 
 @pytest.mark.parametrize(("command", "name"), PRODUCTS)

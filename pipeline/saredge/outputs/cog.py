@@ -5,8 +5,6 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from shutil import disk_usage
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,9 +12,9 @@ import numpy as np
 from saredge.core.geometry import Box, Shape, Tiling
 from saredge.core.layers import LAYERS, Layer
 from saredge.core.scene import Pixels
-from saredge.errors import RunError
 from saredge.geo.grid import Grid
 from saredge.inputs.formats.windows import first_cause
+from saredge.storage.atomic import WriteError
 from saredge.storage.location import Location
 from saredge_kernels.arrays import Bytes
 from saredge_kernels.codes import NODATA
@@ -26,7 +24,7 @@ _TILE = 2048
 _CACHE_BYTES = 64 << 20
 _TRAILER_BYTES = 4
 """GDAL repeats so many of a block's bytes after it, in a COG."""
-_DRAFT = {
+_PLAIN = {
     "driver": "GTiff",
     "dtype": "uint8",
     "nodata": NODATA,
@@ -51,35 +49,33 @@ _FINAL = {
 
 
 def write_cog(
-    path: str | os.PathLike[str],
+    draft: Path,
     layers: Mapping[str, Pixels],
     grid: Grid,
     attrs: Mapping[str, Any],
     kinds: Mapping[str, Layer] = LAYERS,
 ) -> None:
-    """Write one band for each layer, all or nothing. `attrs` goes in the tag `saredge`."""
+    """Write one band for each layer, and `attrs` in the tag `saredge`.
+
+    The path is one from `atomic.drafting`, which removes the scratch files left beside it.
+    """
     import rasterio.shutil
     from rasterio._err import CPLE_BaseError
     from rasterio.errors import RasterioError
 
     from saredge.inputs.formats.gdal_handles import opened
 
-    target = Path(Location.parse(path).gdal_path)
-    with TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as folder:
-        draft, final = f"{folder}/draft.tif", f"{folder}/final.tif"
-        try:
-            with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
-                _write_draft(draft, layers, grid, attrs, kinds)
-                _write_overviews(draft, grid.shape, len(layers))
-                with opened(draft) as source:
-                    rasterio.shutil.copy(source, final, **_FINAL)
-                _check_blocks(final)
-        except (RasterioError, CPLE_BaseError, EOFError) as error:
-            free = disk_usage(folder).free >> 20
-            cause = f"{first_cause(error)} ({free} MiB of disk space left)"
-            raise RunError(f"cannot write {target}: {cause}") from None
-        Path(final).replace(target)
-    Path(f"{target}.aux.xml").unlink(missing_ok=True)  # a GIS's statistics of the file before
+    final = Location.parse(draft).gdal_path
+    plain = f"{final}.plain.tif"
+    try:
+        with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
+            _write_plain(plain, layers, grid, attrs, kinds)
+            _write_overviews(plain, grid.shape, len(layers))
+            with opened(plain) as source:
+                rasterio.shutil.copy(source, final, **_FINAL)
+            _check_blocks(final)
+    except (RasterioError, CPLE_BaseError) as error:
+        raise WriteError(first_cause(error)) from None
 
 
 def cog_attrs(path: str | os.PathLike[str] | Location) -> dict[str, Any] | None:
@@ -139,7 +135,7 @@ def _blocks(dataset: Any) -> Iterator[tuple[Any, int, int]]:
             yield window, start, size
 
 
-def _write_draft(
+def _write_plain(
     name: str,
     layers: Mapping[str, Pixels],
     grid: Grid,
@@ -148,13 +144,13 @@ def _write_draft(
 ) -> None:
     from saredge.inputs.formats.gdal_handles import opened
 
-    with opened(name, "w", count=len(layers), **_DRAFT, **grid.profile()) as draft:
-        draft.descriptions = list(layers)
-        draft.scales = [kinds[layer].scale for layer in layers]
-        draft.offsets = [kinds[layer].offset for layer in layers]
-        draft.units = [kinds[layer].units or "" for layer in layers]
-        draft.update_tags(saredge=json.dumps(attrs))
-        _fill(draft, lambda box: np.stack([pixels[box.slices] for pixels in layers.values()]))
+    with opened(name, "w", count=len(layers), **_PLAIN, **grid.profile()) as plain:
+        plain.descriptions = list(layers)
+        plain.scales = [kinds[layer].scale for layer in layers]
+        plain.offsets = [kinds[layer].offset for layer in layers]
+        plain.units = [kinds[layer].units or "" for layer in layers]
+        plain.update_tags(saredge=json.dumps(attrs))
+        _fill(plain, lambda box: np.stack([pixels[box.slices] for pixels in layers.values()]))
     _check_blocks(name)
 
 
@@ -165,7 +161,7 @@ def _write_overviews(name: str, shape: Shape, count: int) -> None:
     while max(shape) > BLOCK:
         shape = -(-shape[0] // 2), -(-shape[1] // 2)
         size = {"count": count, "height": shape[0], "width": shape[1]}
-        with opened(name) as finer, opened(name := f"{name}.ovr", "w", **size, **_DRAFT) as coarser:
+        with opened(name) as finer, opened(name := f"{name}.ovr", "w", **size, **_PLAIN) as coarser:
             _fill(coarser, partial(_halved, finer), _TILE // 2)
         _check_blocks(name)
 
@@ -182,7 +178,7 @@ def _check_blocks(name: str) -> None:
     length = Path(name).stat().st_size
     with opened(name) as dataset:
         if not all(size and start + size <= length for _, start, size in _blocks(dataset)):
-            raise EOFError("the file was cut short")
+            raise WriteError("the file was cut short")
 
 
 def _halved(finer: Any, box: Box) -> Bytes:

@@ -4,8 +4,6 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from saredge.core.layers import refuse_newer
 from saredge.errors import InputError
@@ -15,8 +13,8 @@ from saredge.outputs.checkpoints import Counts, StoredCheckpoints
 from saredge.outputs.cog import cog_attrs, cog_damage, is_cog, write_cog
 from saredge.outputs.integrity import Condition
 from saredge.outputs.provenance import Record
+from saredge.storage.atomic import drafting, refuse_harm
 from saredge.storage.location import Location
-from saredge.storage.redaction import redact
 
 
 @dataclass(frozen=True)
@@ -67,21 +65,7 @@ class Output(ABC):
 
     def refuse_harm(self, inputs: Iterable[str]) -> None:
         """Refuse a place where writing could damage something that saredge did not write."""
-        for text in inputs:
-            if "://" in text and not (text.startswith("s3://") and text == redact(text)):
-                continue
-            source = Location.parse(text)
-            if source.contains(self.location) or any(
-                place.contains(source) for place in (self.location, self.side_folder)
-            ):
-                raise InputError(
-                    f"the output {self.location} overlaps the input {source}: name another output"
-                )
-        if self.location.exists() and not self._is_ours():
-            raise InputError(
-                f"{self.location} exists and saredge did not write it, so it is never "
-                "replaced: the last argument is the output, so name a new one"
-            )
+        refuse_harm(self.location, self._is_ours, inputs, self.side_folder)
         for name in set(self.side_folder.children()) - {"lock", "leases", "owner", "next", "old"}:
             if not name.endswith(".partial"):
                 raise InputError(
@@ -179,17 +163,9 @@ class CogOutput(Output):
         record = {key: record[key] for key in record.keys() - {"arrays", "zarr_format"}}
         record |= {"complete": True, "pixels": counts._asdict()}
         layers = zarr_group.open_layers(self.staging, list(work.names))
-        near = None if self.location.remote else self.side_folder.path
-        with TemporaryDirectory(".partial", ".", near) as folder:
-            file = Path(folder) / "edges.tif"
-            write_cog(file, layers, grid, record)
+        with drafting(self.location, self.side_folder) as draft:
+            write_cog(draft, layers, grid, record)
             work.check()
-            if self.location.remote:
-                self.location.upload(file)
-            else:
-                checkpoints.flush(file)
-                file.replace(self.location.path)
-                Path(f"{self.location}.aux.xml").unlink(missing_ok=True)  # GDAL's old statistics
         (self.staging / checkpoints.CHECKPOINTS / "started").delete()
         self.staging.delete()
 

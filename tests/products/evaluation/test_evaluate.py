@@ -119,9 +119,9 @@ def test_the_quality_map_as_a_file(files, scene, result, capsys):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("--quality truth.tif", "not saredge's own"),
+        ("--quality truth.tif", "did not write it"),
         ("--quality scene.tif", "the input"),
-        ("--quality edges.zarr/quality.tif", "inside the input"),
+        ("--quality edges.zarr/quality.tif", "overlaps the input"),
         ("--quality quality.png", "must end in .tif"),
         ("--window 4", "must be odd"),
         ("--image small.tif", "different grids"),

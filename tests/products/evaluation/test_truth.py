@@ -82,3 +82,19 @@ def test_regions_are_refused_as_truth():
     scene = fields((64, 64), rng=0, size=20)
     with pytest.raises(saredge.InputError, match="mask of edges"):
         saredge.evaluate(scene.truth, truth=scene.labels)
+
+
+@pytest.mark.parametrize("side", [12, 40])
+def test_a_filled_mask_is_refused_as_truth_and_its_outline_is_scored(side):
+    lake = np.zeros((96, 96), bool)
+    lake[20 : 20 + side, 20 : 20 + side] = True
+    shore = lake & ~ndimage.binary_erosion(lake)
+    with pytest.raises(saredge.InputError, match="filled areas"):
+        saredge.evaluate(shore, truth=lake)
+    outline = saredge.detect(lake.astype(np.uint8), units="linear")
+    assert saredge.evaluate(shore, truth=outline).f > 0.9
+
+
+def test_truth_drawn_with_a_broad_pen_is_scored():
+    _, true = pair(1)
+    assert saredge.evaluate(true, truth=ndimage.binary_dilation(true)).f > 0.9

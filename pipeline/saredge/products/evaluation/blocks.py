@@ -8,7 +8,7 @@ import numpy as np
 from saredge.core.geometry import Box, Shape, Tiling
 from saredge.core.scene import Pixels
 from saredge.products.evaluation.score import fixed
-from saredge.products.evaluation.truth import comparable
+from saredge.products.evaluation.truth import comparable, filled
 from saredge_kernels.arrays import Flags
 from saredge_kernels.codes import NODATA
 from saredge_kernels.evaluation.matching import Matching
@@ -41,7 +41,7 @@ class Comparison:
         thin = comparable(found, true, Box.whole(self.shape).within(box), self.border)
         found, true = (found == 1) & valid, (true == 1) & valid
         masks = {"found": found, "true": true, "both": found & true, "valid": valid}
-        masks |= {"thin_found": thin[0], "thin_true": thin[1]}
+        masks |= {"thin_found": thin[0], "thin_true": thin[1], "filled": filled(true)}
         counts = Counter({k: int(np.count_nonzero(m[inner.slices])) for k, m in masks.items()})
         counts.update(matched=self._pairs_added(*thin, inner), merit=_merit(found, true, inner))
         return counts

@@ -86,10 +86,10 @@ def with_truth(totals: Counter[str]) -> dict[str, Any]:
     """The measures against the truth, from the blocks' sums."""
     matches = Matches(totals["matched"], totals["thin_found"], totals["thin_true"])
     found, true, both = totals["found"], totals["true"], totals["both"]
-    if 2 * true > totals["valid"]:
+    if 2 * true > totals["valid"] or 10 * totals["filled"] > true:
         raise InputError(
-            f"{true / totals['valid']:.0%} of the truth is not 0: "
-            "it must be a mask of edges on 0, not of regions"
+            "the truth has filled areas, and must be a mask of edges on 0: "
+            "outline a mask of areas with 'saredge detect --units linear'"
         )
     return {
         "f": matches.f,

@@ -13,6 +13,9 @@ from saredge_kernels.codes import NODATA
 from saredge_kernels.contours.skeleton import thinned
 from saredge_kernels.evaluation.matching import Matching
 
+AREA = 8
+"""The side of a filled square that no stroke of an edge holds."""
+
 
 @dataclass(frozen=True)
 class Matches:
@@ -61,3 +64,12 @@ def comparable(
     kept = kept & ((columns >= image.left + border) & (columns < image.right - border))
     kept &= (found < NODATA) & (true < NODATA)
     return thinned(found == 1) & kept, thinned(true == 1) & kept
+
+
+def filled(mask: Flags) -> Flags:
+    """The pixels at the top left of a filled square of side `AREA`."""
+    square = np.pad(mask, (0, AREA - 1))
+    for _ in range(AREA - 1):
+        square = square[1:] & square[:-1]
+        square = square[:, 1:] & square[:, :-1]
+    return square

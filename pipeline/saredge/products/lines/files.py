@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from shutil import disk_usage
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +17,9 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS, Transformer
 from pyproj.exceptions import ProjError
 
-from saredge.errors import InputError, RunError
+from saredge.errors import InputError
 from saredge.products.lines import geopackage
-from saredge.storage.atomic import publishing, refuse_virtual
+from saredge.storage.atomic import WriteError, publishing
 from saredge.storage.location import Location
 from saredge.storage.seals import MARK, SIGNATURE, Seal, marked
 from saredge.version import __version__
@@ -42,7 +41,6 @@ class Layer(NamedTuple):
 
 
 def check_name(target: Location) -> Location:
-    refuse_virtual(target)
     if target.suffix not in (".gpkg", ".geojson"):
         raise InputError(f"{target} must end in .gpkg or .geojson")
     return target if target.remote else Location.parse(target.ogr_path)
@@ -70,12 +68,12 @@ def write(
         package, counts = draft.with_suffix(".gpkg"), dict[str, int]()
         for layer in layers:
             for batch in _gathered(layer.batches):
-                with _writing(target, draft):
+                with _writing():
                     _append(package, layer, batch, crs, text, layer.name in counts, is_package)
                 counts[layer.name] = counts.get(layer.name, 0) + len(batch)
-        with _writing(target, draft):
+        with _writing():
             if not geopackage.is_whole(package, counts, indexed=is_package):
-                raise EOFError("the file was cut short")
+                raise WriteError("the file was cut short")
             if not is_package:
                 _convert(package, draft, layers[0], code or crs, text, bool(crs and not code))
                 _check_geojson(draft, sum(counts.values()))
@@ -83,15 +81,14 @@ def write(
 
 
 @contextmanager
-def _writing(target: Location, draft: Path) -> Iterator[None]:
+def _writing() -> Iterator[None]:
     """Turn GDAL's and SQLite's failures into one error."""
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "'crs' was not provided")
             yield
-    except (RuntimeError, sqlite3.Error, EOFError) as error:
-        free = disk_usage(draft.parent).free >> 20
-        raise RunError(f"cannot write {target}: {error} ({free} MiB of disk space left)") from None
+    except (RuntimeError, sqlite3.Error) as error:
+        raise WriteError(error) from None
 
 
 def _gathered(batches: Iterable[Features]) -> Iterator[Features]:
@@ -173,7 +170,7 @@ def _check_geojson(path: Path, count: int) -> None:
         for line in file:
             found += line.startswith(b"{") and line.rstrip(b",\r\n").endswith(b"}")
     if found != count or line.rstrip(b"\r\n") != b"}" or not line.endswith(b"\n"):
-        raise EOFError("the file was cut short")
+        raise WriteError("the file was cut short")
 
 
 def _is_ours(layers: Sequence[Layer], path: Path) -> bool:
@@ -205,10 +202,8 @@ class _PackageSeal(_FeatureSeal):
     """A seal over a GeoPackage's tables."""
 
     def apply(self, draft: Path) -> None:
-        try:
+        with _writing():
             geopackage.seal(draft)
-        except sqlite3.Error as error:
-            raise RunError(f"cannot write in {draft.parent.parent}: {error}") from None
 
     def holds(self, path: Path) -> bool | None:
         return geopackage.seal_holds(path)
