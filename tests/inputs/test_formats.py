@@ -1,8 +1,6 @@
 """Containers, variables and bands."""
 
 import shutil
-import subprocess
-import sys
 
 import dask.array as da
 import h5py
@@ -49,6 +47,19 @@ def test_zarr_arrays_bare_sharded_or_nested(tmp_path, options):
     assert np.array_equal(pixels[31:65, 40:], IMAGE[31:65, 40:])
 
 
+def test_an_array_without_dimension_names_does_not_spoil_its_store(tmp_path):
+    cube().to_zarr(path := tmp_path / "in.zarr", zarr_format=2)
+    zarr.open_group(path).create_array("notes", data=np.arange(3))
+    assert open_image(path).reading["bands"][0] == "2024-01-01 VV"
+
+
+def test_an_xarray_image_is_used_in_place_if_loaded_and_else_stays_in_its_file(tmp_path):
+    xr.DataArray(IMAGE, name="vv").to_netcdf(tmp_path / "in.nc")
+    with xr.open_dataarray(tmp_path / "in.nc") as image:
+        assert not isinstance(open_image(image).scene.bands[0].pixels, np.ndarray)
+        assert np.shares_memory(open_image(image.load()).scene.bands[0].pixels, image.values)
+
+
 def test_archives(tmp_path):
     zarr.create_array(tmp_path / "store", data=IMAGE)
     archive = shutil.make_archive(tmp_path / "in.zarr", "zip", tmp_path / "store")
@@ -87,6 +98,8 @@ def test_a_cube_gives_its_planes_whatever_the_order_of_its_axes(tmp_path, form):
         "2024-01-13 VH",
     ]
     assert np.array_equal(decoded(source, band="vh"), STACK[1::2])
+    coords = open_image(source).scene.bands[3].coords
+    assert coords == {"time": np.datetime64("2024-01-13"), "pol": "VH"}
 
 
 def test_plain_arrays_hold_bands_first_or_a_few_last():
@@ -280,14 +293,6 @@ def test_paths_with_spaces_and_accents(tmp_path, monkeypatch, kind, suffix):
         zarr.create_array(folder / source, data=IMAGE)
     assert detect(source, output) == 0
     assert np.array_equal(open_edges(output).layers["edges"][:, :], edges(IMAGE))
-
-
-def test_the_zarr_route_loads_neither_xarray_nor_gdal(tmp_path):
-    cube().isel(time=0, pol=0, drop=True).to_zarr(tmp_path / "in.zarr", zarr_format=2)
-    script = "import sys, saredge.io as io; io.open_image(sys.argv[1]); print(*sys.modules)"
-    command = [sys.executable, "-c", script, tmp_path / "in.zarr"]
-    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert not {"xarray", "rasterio", "pandas", "dask"} & set(loaded)
 
 
 def test_edge_maps_give_the_same_bytes_from_every_form(tmp_path):

@@ -17,8 +17,8 @@ from zarr.core.sync import sync
 
 from saredge import InputError, RunError
 from saredge.core.geometry import Box, Tiling
+from saredge.inputs.formats.array_reader import ArrayReader
 from saredge.inputs.formats.gdal import RasterReader
-from saredge.inputs.formats.labelled import ArrayReader
 from saredge.storage.location import Location
 from tests.inputs.files import decoded, edges, open_image, write_tiff
 from tests.scenes import step

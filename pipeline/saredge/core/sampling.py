@@ -65,7 +65,7 @@ class Search:
                 return
 
     def spread(self, most: int) -> Generator[tuple[Box, Raw], None, int]:
-        """The same among the first of `windows` alone. Returns the number of useful pixels."""
+        """Search the first `most` of `windows` alone, and return the number of useful pixels."""
         boxes, again = tee(islice(windows(self.shape), most))
         pixels = 0
         for count, (box, values) in enumerate(zip(boxes, self.read(again), strict=True), 1):

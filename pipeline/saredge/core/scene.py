@@ -1,11 +1,12 @@
 """An image as detectors see it: bands of power with NaN for nodata, read a window at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
+from dask.base import compute
 from numpy.typing import NDArray
 
 from saredge.core import stopping
@@ -36,8 +37,6 @@ def read_windows(pixels: Pixels, boxes: Iterable[Box]) -> Iterator[Raw]:
     if not hasattr(pixels, "dask"):
         yield from (np.asarray(pixels[box.slices]) for box in boxes)
         return
-    from dask.base import compute
-
     left = iter(boxes)
     while batch := list(islice(left, _BATCH)):
         yield from compute(*(pixels[box.slices].copy() for box in batch))
@@ -90,6 +89,8 @@ class Band:
     kept: SampleCache = field(default_factory=SampleCache, compare=False, repr=False)
     empty: bool = False
     """Whether a search of the whole band found no measurement, so that none need look again."""
+    coords: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """Its place along each dimension besides rows and columns, such as a date."""
 
     def read(self, box: Box) -> Raw:
         """The stored values, or zeros where the user's mask leaves nothing that they affect."""

@@ -3,9 +3,16 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+import rasterio.crs
+import xarray as xr
+from affine import Affine
+from pyproj import CRS
+from rasterio.control import GroundControlPoint
+from rasterio.rpc import RPC
 
 from saredge.core.geometry import Shape
 
@@ -14,41 +21,6 @@ Transform = tuple[float, ...]
 IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 TOLERANCE = 0.02
 """Places that differ by less than this many pixels are the same."""
-_MOST_TRAILING = 32
-
-
-class Variable(NamedTuple):
-    """A labelled array of Zarr, NetCDF or xarray, as it is stored."""
-
-    dims: tuple[str, ...]
-    values: Any
-    attrs: Mapping[str, Any]
-    chunks: tuple[int, ...] | None = None
-    axes: tuple[int, int] | None = None
-    """Of the rows and columns, where the coordinates say which they are."""
-
-    def named(self) -> "Variable":
-        """With names for its dimensions, if it has none."""
-        shape = self.values.shape
-        if len(self.dims) == len(shape):
-            return self
-        names = dict(zip(likely_axes(shape), "yx", strict=True)) if len(shape) > 1 else {}
-        return self._replace(dims=tuple(names.get(n, f"band_{n}") for n in range(len(shape))))
-
-    def unpacked(self, stored: Any) -> Any:
-        """Some of its stored numbers as floats, scaled as CF says, with NaN for the fill value."""
-        fill = np.asarray(self.attrs.get("_FillValue", np.nan))
-        values = np.where(stored == fill if fill.dtype.kind in "iuf" else False, np.nan, stored)
-        scale, offset = self.attrs.get("scale_factor", 1), self.attrs.get("add_offset", 0)
-        return values.astype(float) * scale + offset
-
-
-def likely_axes(shape: tuple[int, ...]) -> tuple[int, int]:
-    """The rows and columns come last, unless a short axis of bands follows them."""
-    last = len(shape) - 1
-    if last > 1 and shape[last] <= _MOST_TRAILING and shape[last] < min(shape[last - 2 : last]):
-        last -= 1
-    return last - 1, last
 
 
 class ControlPoint(NamedTuple):
@@ -68,11 +40,11 @@ class Grid:
     shape: Shape
     dims: tuple[str, str] = ("y", "x")
     crs: str | None = None
-    """WKT, of the transform or else of the control points."""
+    """The CRS of the transform, or else of the control points, as WKT."""
     transform: Transform | None = None
     gcps: tuple[ControlPoint, ...] = ()
     rpcs: Mapping[str, Any] | None = None
-    coords: Mapping[str, Variable] = field(default_factory=dict, compare=False, repr=False)
+    coords: Mapping[str, xr.Variable] = field(default_factory=dict, compare=False, repr=False)
     """The source's own coordinate arrays."""
     remark: str = field(default="", compare=False, repr=False)
     """For the user: why the grid is unplaced, or what is unsure about its place."""
@@ -85,28 +57,28 @@ class Grid:
     def rotated(self) -> bool:
         return self.transform is not None and bool(self.transform[1] or self.transform[3])
 
+    @property
+    def affine(self) -> Affine:
+        """The transform, or the identity if there is none."""
+        return Affine(*self.transform or IDENTITY)
+
     def corners(self) -> tuple[ControlPoint, ...]:
         """The image's corners, placed by its transform."""
-        a, b, c, d, e, f = self.transform or IDENTITY
-        return tuple(
-            ControlPoint(row, col, a * col + b * row + c, d * col + e * row + f)
-            for row in (0, self.shape[0])
-            for col in (0, self.shape[1])
-        )
+        places = product((0, self.shape[0]), (0, self.shape[1]))
+        return tuple(ControlPoint(row, col, *self.affine @ (col, row)) for row, col in places)
+
+    def rasterio_gcps(self) -> list[GroundControlPoint]:
+        """The control points as rasterio takes them, numbered from 1."""
+        return [GroundControlPoint(*p, id=str(n), info="") for n, p in enumerate(self.gcps, 1)]
 
     def profile(self) -> dict[str, Any]:
         """The keywords that give this grid to `rasterio.open(..., "w")`."""
-        from rasterio import Affine
-        from rasterio.control import GroundControlPoint
-        from rasterio.crs import CRS
-        from rasterio.rpc import RPC
-
         return {
             "height": self.shape[0],
             "width": self.shape[1],
-            "crs": CRS.from_wkt(self.crs) if self.crs else CRS(),
-            "transform": Affine(*self.transform) if self.transform else None,
-            "gcps": [GroundControlPoint(*p, id=str(n)) for n, p in enumerate(self.gcps, 1)] or None,
+            "crs": rasterio.crs.CRS.from_wkt(self.crs) if self.crs else rasterio.crs.CRS(),
+            "transform": self.affine if self.transform else None,
+            "gcps": self.rasterio_gcps() or None,
             "rpcs": RPC(**self.rpcs) if self.rpcs else None,
         }
 
@@ -139,11 +111,8 @@ def placement_notes(grid: Grid) -> list[str]:
 
 
 def same_crs(one: str, other: str) -> bool:
-    if one == other:
-        return True
-    from pyproj import CRS
-
-    return CRS(one).equals(other, ignore_axis_order=True)
+    """Whether two texts describe one CRS, whatever the order of its axes."""
+    return one == other or CRS(one).equals(other, ignore_axis_order=True)
 
 
 def same_transform(one: Transform, other: Transform, shape: Shape) -> bool:
@@ -176,8 +145,6 @@ def _same_points(one: tuple[ControlPoint, ...], other: tuple[ControlPoint, ...])
 
 
 def _crs_name(wkt: str) -> str:
-    from pyproj import CRS
-
     crs = CRS(wkt)
     code = crs.to_authority()
     return ":".join(code) if code else crs.to_string()[:200]

@@ -1,52 +1,23 @@
-"""The grid of a labelled array, from the CF, GeoZarr, GDAL and EOPF conventions."""
+"""Reads the grid of an xarray variable, from the CF, GeoZarr, GDAL and EOPF conventions."""
 
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
-from posixpath import dirname, join
 from typing import Any
 
 import numpy as np
+import xarray as xr
+from affine import Affine
+from pyproj import CRS
+from pyproj.exceptions import CRSError
 
 from saredge.errors import InputError
+from saredge.geo.cf import MAP_AXES, Variables, axes_transform, image_axes, unpacked
 from saredge.geo.control_points import control_points, lattice
 from saredge.geo.eopf import eopf_points
-from saredge.geo.grid import (
-    IDENTITY,
-    TOLERANCE,
-    ControlPoint,
-    Grid,
-    Transform,
-    Variable,
-    likely_axes,
-    same_transform,
-)
+from saredge.geo.grid import IDENTITY, ControlPoint, Grid, Transform, same_transform
 from saredge.geo.stackstac import corner_shift
 
-Variables = Mapping[str, Variable]
-"""By path from the root of their store."""
-
-_MAP_AXES = (("y", "lat", "latitude", "northing"), ("x", "lon", "longitude", "easting"))
-_RADAR_AXES = (
-    ("azimuth_time", "azimuth", "line", "row", "rows"),
-    (
-        "ground_range",
-        "slant_range_time",
-        "slant_range",
-        "range",
-        "pixel",
-        "sample",
-        "column",
-        "col",
-        "cols",
-    ),
-)
-_BAND_AXES = ("band", "bands", "channel", "time", "date", "pol", "polarization", "polarisation")
-_CF_AXES = (
-    {"Y", "projection_y_coordinate", "latitude", "grid_latitude", "degrees_north"},
-    {"X", "projection_x_coordinate", "longitude", "grid_longitude", "degrees_east"},
-)
 _CRS_KEYS = ("crs_wkt", "spatial_ref", "wkt", "proj:wkt2", "proj:code", "proj:projjson")
 _CODE_KEYS = ("proj:epsg", "crs", "epsg")
 _STALE_POINTS = (
@@ -55,68 +26,43 @@ _STALE_POINTS = (
 )
 
 
-def image_axes(variable: Variable) -> tuple[int, int]:
-    """The axes of the rows and columns: as stated, else by name, else by their lengths."""
-    if variable.axes:
-        return variable.axes
-    names = [name.lower() for name in variable.dims]
-    rows, columns = (
-        [axis for axis, name in enumerate(names) if name in on_map + in_radar]
-        for on_map, in_radar in zip(_MAP_AXES, _RADAR_AXES, strict=True)
-    )
-    if len(rows) == len(columns) == 1:
-        return rows[0], columns[0]
-    axes = [axis for axis, name in enumerate(names) if name not in _BAND_AXES]
-    axes = axes if len(axes) > 1 else list(range(len(names)))
-    row, column = likely_axes(tuple(variable.values.shape[axis] for axis in axes))
-    return axes[row], axes[column]
+def read_grid(image: xr.Variable, coords: Variables, group_attrs: Mapping[str, Any]) -> Grid:
+    """The grid of an image, given the variables that its group can see.
 
-
-def oriented(path: str, variables: Variables) -> Variable:
-    """The variable at `path`, with the axes that the CF attributes of its coordinates name."""
-    image, words = variables[path], []
-    for dim in image.dims:
-        attrs = coord.attrs if (coord := nearest(variables, dirname(path), dim)) else {}
-        words.append({str(attrs.get(key)) for key in ("axis", "standard_name", "units")})
-    rows, columns = ([n for n, found in enumerate(words) if found & cf] for cf in _CF_AXES)
-    return image._replace(axes=(rows[0], columns[0])) if len(rows) == len(columns) == 1 else image
-
-
-def read_grid(path: str, variables: Variables, group_attrs: Mapping[str, Any]) -> Grid:
-    """The grid of the variable at `path`. No transform is given to an image that has none."""
-    image, group = variables[path], dirname(path)
-    row, column = image_axes(image)
-    dims = image.dims[row], image.dims[column]
-    shape = image.values.shape[row], image.values.shape[column]
+    rioxarray would give a transform to an image that has none, and fit one to uneven axes.
+    """
+    row, column = image_axes(image, coords)
+    dims = str(image.dims[row]), str(image.dims[column])
+    shape = image.shape[row], image.shape[column]
     names = (str(image.attrs.get("grid_mapping")).partition(":")[0], "spatial_ref", "crs")
-    mapping = next(filter(None, (nearest(variables, group, name) for name in names)), None)
-    attrs = {**group_attrs, **image.attrs, **(mapping.attrs if mapping else {})}
-    if (code := nearest(variables, group, "epsg")) and not code.dims:  # as stackstac keeps it
-        attrs["epsg"] = np.asarray(code.values[...]).item()
-    grid = Grid(shape, dims, _crs(attrs), rpcs=_parsed(attrs.get("rpcs")))
-    grid = replace(grid, coords=_axis_coords(grid, variables, group))
+    mapping = next((coords[name].attrs for name in names if name in coords), {})
+    attrs = {**group_attrs, **image.attrs, **mapping}
+    if coded := "epsg" in coords and not coords["epsg"].dims:  # as stackstac keeps it
+        attrs["epsg"] = coords["epsg"].values.item()
+    axes = {
+        dim: xr.Variable(dim, coords[dim].values, coords[dim].attrs)
+        for dim, size in zip(dims, shape, strict=True)
+        if dim in coords and coords[dim].shape == (size,)
+    }
+    grid = Grid(shape, dims, _crs(attrs), rpcs=_parsed(attrs.get("rpcs")), coords=axes)
     if gcps := _stated_points(attrs):
         return replace(grid, gcps=gcps, remark=_STALE_POINTS if _overhang(gcps, shape) else "")
-    grid = _centred(grid, attrs, cube="spec" in attrs or bool(code and not code.dims))
+    grid = _centred(grid, attrs, cube="spec" in attrs or coded)
     if len(grid.coords) < 2 and _stated_shape(attrs) not in (None, shape):
         return replace(grid, remark="it has no x and y, and its transform is for another shape")
-    if transform := _transform(grid, attrs, variables, group):
+    if transform := _transform(grid, attrs, coords):
         return replace(grid, transform=None if transform == IDENTITY else transform)
-    return _with_points(grid, variables, group)
+    return _with_points(grid, coords)
 
 
-def _with_points(grid: Grid, variables: Variables, group: str) -> Grid:
+def _with_points(grid: Grid, coords: Variables) -> Grid:
     """Place a grid that has no transform by control points, or say why that fails."""
 
-    def gcp(name: str) -> Variable | None:
-        return nearest(variables, group, f"conditions/gcp/{name}")
-
-    eopf = eopf_points(grid, partial(nearest, variables, group), gcp)
-    if gcps := eopf or _swath_points(grid, variables, group):
+    if gcps := eopf_points(grid, coords) or _swath_points(grid, coords):
         return replace(grid, gcps=gcps, crs=_crs({"crs": "EPSG:4326"}))
     if gcps := _uneven_points(grid):
         return replace(grid, gcps=gcps)
-    if gcp("latitude"):
+    if "conditions/gcp/latitude" in coords:
         why = "no line, pixel, time or range ties the points of conditions/gcp to the image"
     elif grid.dims[0] == "azimuth_time":
         why = "it is in radar geometry without conditions/gcp: give the whole product or tree"
@@ -136,11 +82,11 @@ def _centred(grid: Grid, attrs: Mapping[str, Any], cube: bool) -> Grid:
     stated = _stated_transform({"transform": original})
     if not _has_map_axes(grid) or (not stated and _stated_transform(attrs)):
         return grid
-    if not (fitted := _from_axes(grid, stated)):
+    if not (fitted := _fitted(grid, stated)):
         return grid
     shift, remark = corner_shift(fitted, stated, cube)
     coords = {
-        dim: coord._replace(values=coord.values + by) if by else coord
+        dim: coord.copy(data=coord.values + by) if by else coord
         for (dim, coord), by in zip(grid.coords.items(), shift[::-1], strict=True)
     }
     return replace(grid, coords=coords, remark=remark)
@@ -161,47 +107,25 @@ def _overhang(gcps: tuple[ControlPoint, ...], shape: tuple[int, int]) -> bool:
     return bool((np.abs(places.min(0)) <= 1).all() and (places.max(0) > np.add(shape, 2)).any())
 
 
-def nearest(variables: Variables, group: str, name: str) -> Variable | None:
-    """The variable of that name in the group, or in the closest group above it."""
-    if (found := variables.get(join(group, name))) or not group:
-        return found
-    return nearest(variables, dirname(group), name)
-
-
-def _axis_coords(grid: Grid, variables: Variables, group: str) -> dict[str, Variable]:
-    found = ((dim, nearest(variables, group, dim)) for dim in grid.dims)
-    return {
-        dim: Variable((dim,), np.asarray(coord.values[...]), coord.attrs)
-        for (dim, coord), size in zip(found, grid.shape, strict=True)
-        if coord and coord.values.shape == (size,)
-    }
-
-
 def _crs(attrs: Mapping[str, Any]) -> str | None:
     stated = [attrs.get(key) for key in _CRS_KEYS + _CODE_KEYS] + [attrs.get("_CRS", {}).get("wkt")]
     text = next(filter(None, stated), None)
     if text is None and "grid_mapping_name" not in attrs:
         return None
-    from pyproj import CRS
-    from pyproj.exceptions import CRSError
-
     try:
         return (CRS.from_user_input(text) if text else CRS.from_cf(dict(attrs))).to_wkt()
     except (CRSError, KeyError) as error:
         raise InputError(f"the image's CRS cannot be understood: {error}") from None
 
 
-def _transform(
-    grid: Grid, attrs: Mapping[str, Any], variables: Variables, group: str
-) -> Transform | None:
-    """Coordinates outrank attributes, which go stale when an image is cropped or thinned."""
+def _transform(grid: Grid, attrs: Mapping[str, Any], coords: Variables) -> Transform | None:
+    """The transform: from coordinates before attributes, which go stale when an image is cut."""
     stated = _stated_transform(attrs)
     if stated and (stated[1] or stated[3]):
-        centres = [nearest(variables, group, name) for name in ("xc", "yc")]
-        found = _from_centres(grid, *centres) or stated
+        found = _from_centres(grid, coords) or stated
     elif len(grid.coords) < 2:
         return stated
-    elif not (stated or grid.crs or _on_map(grid)) or not (fitted := _from_axes(grid, stated)):
+    elif not (stated or grid.crs or _on_map(grid)) or not (fitted := _fitted(grid, stated)):
         return None
     else:
         found = fitted
@@ -209,8 +133,8 @@ def _transform(
 
 
 def _on_map(grid: Grid) -> bool:
-    """Row and column numbers are no map coordinates, whatever they are called."""
-    named = all(dim.lower() in names for dim, names in zip(grid.dims, _MAP_AXES, strict=True))
+    """Whether the axes are map coordinates. Row and column numbers are none, by any name."""
+    named = all(dim.lower() in names for dim, names in zip(grid.dims, MAP_AXES, strict=True))
     counted = (np.array_equal(c.values, np.arange(c.values.size)) for c in grid.coords.values())
     return named and not all(counted)
 
@@ -218,8 +142,8 @@ def _on_map(grid: Grid) -> bool:
 def _stated_transform(attrs: Mapping[str, Any]) -> Transform | None:
     if "GeoTransform" in attrs:
         text = attrs["GeoTransform"]
-        c, a, b, f, d, e = map(float, text.split() if isinstance(text, str) else text)
-        return a, b, c, d, e, f
+        terms = map(float, text.split() if isinstance(text, str) else text)
+        return tuple(Affine.from_gdal(*terms))[:6]
     for key in ("spatial:transform", "proj:transform", "transform"):
         if np.shape(attrs.get(key, ())) in ((6,), (9,)):
             a, b, c, d, e, f = map(float, tuple(attrs[key])[:6])
@@ -228,43 +152,26 @@ def _stated_transform(attrs: Mapping[str, Any]) -> Transform | None:
     return None
 
 
-def _from_axes(grid: Grid, stated: Transform | None) -> Transform | None:
-    y, x = _map_axes(grid)
-    across, down = spacing(x, stated and stated[0]), spacing(y, stated and stated[4])
-    if not (across and down):
-        return None
-    return across, 0.0, float(x[0]) - across / 2, 0.0, down, float(y[0]) - down / 2
+def _fitted(grid: Grid, stated: Transform | None) -> Transform | None:
+    y, x = (_map_axis(grid, dim) for dim in grid.dims)
+    return axes_transform(y, x, stated)
 
 
-def _map_axes(grid: Grid) -> list[Any]:
-    """CF allows kilometres with a CRS in metres, as in many sea-ice grids."""
-    metres = bool(grid.crs and "kilomet" not in grid.crs)
-    stored = (grid.coords[dim] for dim in grid.dims)
-    coords = (c._replace(values=c.unpacked(c.values)) if _packed(c) else c for c in stored)
-    return [c.values * 1e3 if metres and c.attrs.get("units") == "km" else c.values for c in coords]
+def _map_axis(grid: Grid, dim: str) -> Any:
+    """A coordinate in the CRS's units. Many sea-ice grids have kilometres with a CRS in metres."""
+    coord, metres = grid.coords[dim], bool(grid.crs and "kilomet" not in grid.crs)
+    values = (
+        unpacked(coord) if coord.attrs.keys() & {"scale_factor", "add_offset"} else coord.values
+    )
+    return values * 1e3 if metres and coord.attrs.get("units") == "km" else values
 
 
-def _packed(variable: Variable) -> bool:
-    return "scale_factor" in variable.attrs or "add_offset" in variable.attrs
-
-
-def spacing(centres: Any, stated: Any = None) -> float | None:
-    """The step of evenly spaced coordinates."""
-    if centres.dtype.kind not in "iuf":
-        return None
-    if centres.size == 1:
-        return float(stated) if stated else None
-    even, step = np.linspace(float(centres[0]), float(centres[-1]), centres.size, retstep=True)
-    slack = TOLERANCE * abs(step) + 2 * np.spacing(np.abs(centres).max())
-    return float(step) if np.abs(centres - even).max() <= slack else None
-
-
-def _from_centres(grid: Grid, xc: Variable | None, yc: Variable | None) -> Transform | None:
-    """rioxarray keeps the pixel centres of a rotated grid in two full arrays."""
-    if not (xc and yc and min(grid.shape) > 1):
+def _from_centres(grid: Grid, coords: Variables) -> Transform | None:
+    """The transform of a rotated grid, whose pixel centres rioxarray keeps in two full arrays."""
+    if not ("xc" in coords and "yc" in coords and min(grid.shape) > 1):
         return None
     terms: list[float] = []
-    for centres in (xc, yc):
+    for centres in (coords["xc"], coords["yc"]):
         corners = _sampled(centres, grid, [0, grid.shape[0] - 1], [0, grid.shape[1] - 1])
         across = (corners[0, 1] - corners[0, 0]) / (grid.shape[1] - 1)
         down = (corners[1, 0] - corners[0, 0]) / (grid.shape[0] - 1)
@@ -272,11 +179,9 @@ def _from_centres(grid: Grid, xc: Variable | None, yc: Variable | None) -> Trans
     return tuple(terms)
 
 
-def _sampled(variable: Variable, grid: Grid, rows: Any, columns: Any) -> Any:
+def _sampled(variable: xr.Variable, grid: Grid, rows: Any, columns: Any) -> Any:
     """Some values of a coordinate array of the image's own shape."""
-    swapped = variable.dims != grid.dims
-    windows = ((slice(None), row) if swapped else (row, slice(None)) for row in rows)
-    return variable.unpacked(np.array([np.asarray(variable.values[at])[columns] for at in windows]))
+    return np.array([unpacked(variable.isel({grid.dims[0]: row}))[columns] for row in rows])
 
 
 def _parsed(value: Any) -> Any:
@@ -284,17 +189,16 @@ def _parsed(value: Any) -> Any:
 
 
 def _stated_points(attrs: Mapping[str, Any]) -> tuple[ControlPoint, ...]:
-    """rioxarray's GeoJSON."""
+    """The control points that rioxarray keeps as GeoJSON."""
     features = _parsed(attrs.get("gcps", {})).get("features", ())
     places = ((f["properties"], f["geometry"]["coordinates"]) for f in features)
     return tuple(ControlPoint(at["row"], at["col"], *ground) for at, ground in places)
 
 
-def _swath_points(grid: Grid, variables: Variables, group: str) -> tuple[ControlPoint, ...]:
-    """From arrays that give every pixel's longitude and latitude."""
+def _swath_points(grid: Grid, coords: Variables) -> tuple[ControlPoint, ...]:
+    """Control points from arrays that give every pixel's longitude and latitude."""
     for names in (("longitude", "latitude"), ("lon", "lat")):
-        found = [nearest(variables, group, name) for name in names]
-        ground = [v for v in found if v and sorted(v.dims) == sorted(grid.dims)]
+        ground = [coords[n] for n in names if n in coords and {*coords[n].dims} == {*grid.dims}]
         if len(ground) == 2:
             rows, columns = lattice(grid.shape)
             x, y = (_sampled(variable, grid, rows, columns) for variable in ground)
@@ -304,9 +208,9 @@ def _swath_points(grid: Grid, variables: Variables, group: str) -> tuple[Control
 
 
 def _uneven_points(grid: Grid) -> tuple[ControlPoint, ...]:
-    """From map coordinates that no transform can give."""
+    """Control points from map coordinates that no transform can give."""
     if not (grid.crs and _has_map_axes(grid)):
         return ()
     rows, columns = lattice(grid.shape)
-    y, x = _map_axes(grid)
+    y, x = (_map_axis(grid, dim) for dim in grid.dims)
     return control_points(rows[:, None] + 0.5, columns + 0.5, x[columns], y[rows, None])

@@ -7,6 +7,10 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from pyproj import CRS, Transformer
+from rasterio.control import GroundControlPoint
+from rasterio.rpc import RPC
+from rasterio.transform import GCPTransformer, RPCTransformer
 
 from saredge.errors import InputError
 from saredge.geo.grid import IDENTITY, Grid, same_crs
@@ -21,22 +25,22 @@ def ground_crs(grid: Grid) -> str | None:
 
 
 def to_ground(grid: Grid, points: Doubles) -> Doubles:
-    """An image without georeferencing leaves the points as they are."""
+    """Place points of the image on the ground. Without georeferencing they stay as they are."""
     columns, rows = points.T
     if grid.transform or not grid.placed:
-        a, b, c, d, e, f = grid.transform or IDENTITY
-        return np.column_stack([a * columns + b * rows + c, d * columns + e * rows + f])
+        return np.column_stack(grid.affine @ (columns, rows))
     fit, height = _fit(grid)
     with fit:
         return np.column_stack(fit.xy(rows, columns, height, offset="ul"))
 
 
 def to_pixels(grid: Grid, points: Doubles) -> Doubles:
-    """The inverse of `to_ground`."""
+    """Find points of the ground in the image: the inverse of `to_ground`."""
     if grid.transform or not grid.placed or not len(points):
+        # With the origin taken off first, a point on a pixel's centre stays on it; not by ~affine.
         a, b, c, d, e, f = grid.transform or IDENTITY
         x, y = (points - (c, f)).T
-        area = a * e - b * d
+        area = grid.affine.determinant
         return np.column_stack([(e * x - b * y) / area, (a * y - d * x) / area])
     fit, height = _fit(grid)
     with fit:
@@ -44,7 +48,7 @@ def to_pixels(grid: Grid, points: Doubles) -> Doubles:
 
 
 def reproject(points: Doubles, source: str | None, target: str | None) -> Doubles:
-    """A missing CRS is taken to be the other."""
+    """Move points from one CRS to another. A missing CRS is taken to be the other."""
     if not (source and target) or same_crs(source, target):
         return points
     return np.column_stack(_transformer(source, target).transform(*points.T))
@@ -58,24 +62,16 @@ def nearest_turn(longitudes: Doubles, centre: float) -> Doubles:
 
 @lru_cache(maxsize=8)
 def is_geographic(crs: str | None) -> bool:
-    from pyproj import CRS
-
     return bool(crs and CRS(crs).is_geographic)
 
 
 @lru_cache(maxsize=8)
 def _transformer(source: str, target: str) -> Any:
-    from pyproj import Transformer
-
     return Transformer.from_crs(source, target, always_xy=True)
 
 
 def _fit(grid: Grid) -> tuple[Any, float]:
     """A rasterio transformer, and the height at which to use it."""
-    from rasterio.control import GroundControlPoint
-    from rasterio.rpc import RPC
-    from rasterio.transform import GCPTransformer, RPCTransformer
-
     if not grid.gcps:
         model = RPC(**(grid.rpcs or {}))
         return RPCTransformer(model, RPC_PIXEL_ERROR_THRESHOLD=1e-3), model.height_off

@@ -2,20 +2,20 @@
 
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import rioxarray  # noqa: F401 (gives xarray objects their `rio`)
+import xarray as xr
+import zarr
+from pyproj import CRS
 
-from saredge.geo.grid import Grid, Transform, Variable
-from saredge.geo.read import spacing
-
-if TYPE_CHECKING:
-    import xarray as xr
-    import zarr
+from saredge.geo.cf import spacing
+from saredge.geo.grid import Grid, Transform
 
 MAPPING = "spatial_ref"
 _CONVENTIONS = {
@@ -32,7 +32,7 @@ def root_attrs(grid: Grid) -> dict[str, Any]:
 
 def layer_attrs(grid: Grid) -> dict[str, Any]:
     """The attributes that tie a stored layer to its grid."""
-    if not _mapping_attrs(grid):
+    if not (grid.crs or grid.placed):
         return {}
     # GDAL 3.6 reads only _CRS. xarray makes coordinates of what "coordinates" names.
     gdal = {"_CRS": {"wkt": grid.crs}} if grid.crs and not grid.gcps else {}
@@ -40,10 +40,8 @@ def layer_attrs(grid: Grid) -> dict[str, Any]:
     return {"grid_mapping": MAPPING, "coordinates": coords, **gdal, **_geozarr(grid)}
 
 
-def write_grid(group: "zarr.Group", grid: Grid) -> None:
+def write_grid(group: zarr.Group, grid: Grid) -> None:
     """Add the coordinate arrays and the grid mapping to a group that holds its layers already."""
-    if grid.gcps or grid.rotated:
-        _write_sidecars(group, grid)
     names = _stored_names(grid)
     for name, variable in _variables(_with_exact_axes(grid)).items():
         if name not in names:
@@ -65,11 +63,9 @@ def write_grid(group: "zarr.Group", grid: Grid) -> None:
         array[...] = values
 
 
-def georeference(dataset: "xr.Dataset", grid: Grid) -> "xr.Dataset":
+def georeference(dataset: xr.Dataset, grid: Grid) -> xr.Dataset:
     """The dataset, whose variables lie on `grid.dims`, with the grid's coordinates."""
-    import xarray as xr
-
-    coords = {name: (v.dims, v.values, dict(v.attrs)) for name, v in _variables(grid).items()}
+    coords = _variables(grid)
     result = dataset.assign_coords(xr.decode_cf(xr.Dataset(coords=coords)).coords).copy()
     if MAPPING in coords:
         for layer in result.data_vars.values():
@@ -86,13 +82,13 @@ def _stored_names(grid: Grid) -> dict[str, str]:
     """
     names = {name: name for name in (*grid.dims, MAPPING)}
     columns = grid.coords.get(grid.dims[1])
-    if grid.gcps and columns and spacing(columns.values):
+    if grid.gcps and columns is not None and spacing(columns.values):
         names[grid.dims[1]] += "_values"
     return names
 
 
 def _with_exact_axes(grid: Grid) -> Grid:
-    """GDAL takes the transform from the axes alone: it needs them even, and in the CRS's units."""
+    """The grid without axes that are uneven or in other units: GDAL makes its transform of them."""
     if not grid.transform or grid.rotated:
         return grid
     steps = grid.transform[4], grid.transform[0]
@@ -105,14 +101,13 @@ def _with_exact_axes(grid: Grid) -> Grid:
     return replace(grid, coords=exact)
 
 
-def _write_sidecars(group: "zarr.Group", grid: Grid) -> None:
-    """GDAL finds a Zarr array's control points only in a file of its own.
+def sidecars(group: zarr.Group, grid: Grid) -> Iterator[tuple[str, bytes]]:
+    """The key and content of each layer's .aux.xml file, where GDAL looks for control points.
 
-    It makes a transform only from the x and y arrays, so a rotated grid gets its corners too.
+    GDAL makes a transform only from the x and y arrays, so a rotated grid gets its corners too.
     """
-    from zarr.core.buffer.cpu import Buffer
-    from zarr.core.sync import sync
-
+    if not (grid.gcps or grid.rotated):
+        return
     points = grid.gcps or grid.corners()
     projection = f' Projection="{escape(grid.crs)}"' if grid.crs else ""
     rows = (
@@ -124,49 +119,45 @@ def _write_sidecars(group: "zarr.Group", grid: Grid) -> None:
     for layer in (name for name, array in group.arrays() if array.shape == grid.shape):
         view = f'<DerivedDataset name="AsClassicDataset(1,0) view of /{layer}">'
         text = f"<PAMDataset>{view}{content}</DerivedDataset></PAMDataset>"
-        sync((group.store_path / layer / name).set(Buffer.from_bytes(text.encode())))
+        yield f"{layer}/{name}", text.encode()
 
 
-def _variables(grid: Grid) -> dict[str, Variable]:
+def _variables(grid: Grid) -> dict[str, xr.Variable]:
     variables = _axes(grid, grid.transform) if grid.transform and not grid.rotated else {}
     for name, coord in grid.coords.items():
         if "crs_wkt" in coord.attrs or "GeoTransform" in coord.attrs:
             continue
         kept = {key: value for key, value in coord.attrs.items() if key not in _STALE}
         known = variables[name].attrs if name in variables else {}
-        variables[name] = coord._replace(attrs={**known, **kept})
+        variables[name] = xr.Variable(
+            coord.dims, coord if coord.ndim > 1 else coord.values, known | kept
+        )
     if attrs := _mapping_attrs(grid):
-        variables[MAPPING] = Variable((), np.array(0, np.int32), attrs)
+        variables[MAPPING] = xr.Variable((), np.array(0, np.int32), attrs)
     return variables
 
 
-def _axes(grid: Grid, transform: Transform) -> dict[str, Variable]:
+def _axes(grid: Grid, transform: Transform) -> dict[str, xr.Variable]:
     """The centres of the rows and of the columns."""
     axes = {}
     spacings = ("Y", transform[4], transform[5]), ("X", transform[0], transform[2])
     for dim, size, (axis, step, start) in zip(grid.dims, grid.shape, spacings, strict=True):
         known = _crs_facts(grid.crs)["axes"] if grid.crs else ()
         attrs = next((each for each in known if each.get("axis") == axis), {"axis": axis})
-        axes[dim] = Variable((dim,), start + (np.arange(size) + 0.5) * step, attrs)
+        axes[dim] = xr.Variable((dim,), start + (np.arange(size) + 0.5) * step, attrs)
     return axes
 
 
 def _mapping_attrs(grid: Grid) -> dict[str, Any]:
-    """CF's, with the transform, control points and RPCs where GDAL and rioxarray keep them."""
+    """The attributes of the CF grid mapping, with the transform, control points and RPCs.
+
+    rioxarray's `write_crs` would turn the CRS into WKT 1, which cannot hold every CRS.
+    """
     attrs = {**_crs_facts(grid.crs)["cf"], "spatial_ref": grid.crs} if grid.crs else {}
     if grid.transform:
-        a, b, c, d, e, f = grid.transform
-        attrs["GeoTransform"] = " ".join(repr(float(term)) for term in (c, a, b, f, d, e))
+        attrs |= xr.Dataset().rio.write_transform(grid.affine, MAPPING)[MAPPING].attrs
     if grid.gcps:
-        features = [
-            {
-                "type": "Feature",
-                "properties": {"id": str(number), "info": "", "row": point.row, "col": point.col},
-                "geometry": {"type": "Point", "coordinates": point[2:]},
-            }
-            for number, point in enumerate(grid.gcps, 1)
-        ]
-        attrs["gcps"] = json.dumps({"type": "FeatureCollection", "features": features})
+        attrs |= xr.Dataset().rio.write_gcps(grid.rasterio_gcps(), None)[MAPPING].attrs
     if grid.rpcs:
         attrs["rpcs"] = json.dumps(dict(grid.rpcs))
     return attrs
@@ -188,8 +179,6 @@ def _geozarr(grid: Grid) -> dict[str, Any]:
 
 @lru_cache(maxsize=8)
 def _crs_facts(wkt: str) -> dict[str, Any]:
-    from pyproj import CRS
-
     crs = CRS(wkt)
     with warnings.catch_warnings(action="ignore"):  # of terms that CF lacks and the WKT keeps
         facts: dict[str, Any] = {"cf": crs.to_cf(), "axes": crs.cs_to_cf()}

@@ -1,1 +1,7 @@
-"""From the user's files and arrays to one scene of aligned bands."""
+"""From the user's files and arrays to one scene of aligned bands.
+
+- `image`: opens the inputs, chooses their bands and joins the three packages below
+- `formats`: files and arrays as planes of stored values
+- `radiometry`: stored values as power
+- `masks`: the pixels that count
+"""

@@ -1,6 +1,7 @@
 """The user's inputs as one scene of aligned bands."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,13 +10,15 @@ from itertools import compress, zip_longest
 from posixpath import basename
 from typing import Any, TypeVar, cast
 
+import dask.array as da
+from dask.base import tokenize
+
 from saredge.core.limits import refuse_oversize
 from saredge.core.scene import Band, SampleCache, Scene
 from saredge.errors import InputError, RunError
 from saredge.geo.grid import Grid, placement_notes
 from saredge.inputs.formats.backscatter import BackscatterChoice
 from saredge.inputs.formats.dispatch import is_path, lasting_name, open_sources
-from saredge.inputs.formats.labelled import is_lazy
 from saredge.inputs.formats.layer_names import auxiliary
 from saredge.inputs.formats.source import Plane, Source, listed
 from saredge.inputs.masks.areas import open_mask, own_areas
@@ -53,7 +56,7 @@ class Image:
 
     @property
     def lazy(self) -> bool:
-        return any(is_lazy(band.pixels) for band in self.scene.bands)
+        return any(isinstance(band.pixels, da.Array) for band in self.scene.bands)
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -65,12 +68,11 @@ class Image:
         """JSON values that change when the input does: files count by size and time of writing."""
         files = {str(file): _files_digest(file) for file in self.files}
         bands, grid = self.scene.bands, self.grid
-        decoders = [replace(cast(Decoder, band.radiometry), areas=()) for band in bands]
+        decoders = [cast(Decoder, band.radiometry) for band in bands]
+        values = [(d.units, d.fills, d.scale, d.offset, d.floor) for d in decoders]
         place = grid.shape, grid.transform, grid.gcps
-        identity = {"files": files, "grid": _digest(place), "values": _digest(decoders)}
+        identity = {"files": files, "grid": _digest(place), "values": _digest(values)}
         if not (files and self.inputs):
-            from dask.base import tokenize
-
             identity["pixels"] = tokenize([band.pixels for band in bands])
         return identity | self.reading
 
@@ -110,7 +112,7 @@ def _left_out(names: Sequence[str], remark: str) -> list[str]:
 
 
 def _common_grid(sources: Sequence[Source], planes: Sequence[Plane]) -> Grid:
-    """That of the first input with georeferencing. One that gives no plane may lie elsewhere."""
+    """The grid of the first georeferenced input. All inputs that give a plane must share it."""
     taken = {id(plane.pixels) for plane in planes}
     used = [any(id(plane.pixels) in taken for plane in source.planes) for source in sources]
     grid = sources[used.index(True)].grid
@@ -129,7 +131,7 @@ def _common_grid(sources: Sequence[Source], planes: Sequence[Plane]) -> Grid:
 
 
 def _named_planes(sources: Sequence[Source]) -> list[Plane]:
-    """Where there are several inputs, a band's name starts with its input's."""
+    """The planes of all inputs. If there are several, each name starts with its input's."""
     origins = [basename(source.name) for source in sources]
     if len(sources) == 1:
         return [replace(plane, origin=origins[0]) for plane in sources[0].planes]
@@ -164,7 +166,7 @@ def _without(items: Sequence[T], aside: Sequence[bool]) -> list[T]:
 
 
 def _find_band(planes: Sequence[Plane], word: str) -> list[int]:
-    """By number, else by whole name, else by part of a name, such as VH or a date."""
+    """Find planes by number, else by whole name, else by part of one, such as VH or a date."""
     if word.isdecimal() and 1 <= int(word) <= len(planes):
         return [int(word) - 1]
     names = [plane.name.lower() for plane in planes]
@@ -188,14 +190,14 @@ def _bands(
         BandSurvey.of(plane, kept[n] if n < len(kept) else read_samples(plane), given == "linear")
         for n, plane in enumerate(planes)
     ]
-    looks = [survey.looks for survey in surveys]
-    if given != "linear" and (paired := pair_parts(planes, looks)):
+    statistics = [survey.statistics for survey in surveys]
+    if given != "linear" and (paired := pair_parts(planes, statistics)):
         return _bands(paired, given, mask, chosen)
-    if given != "linear" and not chosen and any(smooth := without_speckle(looks)):
+    if given != "linear" and not chosen and any(smooth := without_speckle(statistics)):
         names = [plane.name for plane in compress(planes, smooth)]
         rest, notes = _bands(_without(planes, smooth), given, mask, chosen)
         return rest, [*_left_out(names, "no speckle; --band takes any band"), *notes]
-    units = decide(planes, looks, given)
+    units = decide(planes, statistics, given)
     bands = []
     for plane, survey, kind, windows in zip_longest(planes, surveys, units, kept):
         fills = plane.fills + survey.fills
@@ -205,7 +207,9 @@ def _bands(
         band = Band(
             plane.name, plane.pixels, masked, plane.chunks, unmasked, windows or SampleCache()
         )
-        bands.append(replace(band, empty=survey.empty and kind.name != "linear"))
+        bands.append(
+            replace(band, empty=survey.empty and kind.name != "linear", coords=plane.coords)
+        )
     return tuple(bands), list(_describe(bands, units, surveys))
 
 
@@ -224,8 +228,9 @@ def _describe(
 
 
 def _files_digest(file: Location) -> str:
-    """Part of the output format. A sum needs no order, and so no list of a store's chunks.
+    """A digest of the names, sizes and versions of a file or of a store's files.
 
+    It is part of the output format. A sum needs no order, and so no list of a store's chunks.
     The statistics that a GIS leaves in a store when it shows it do not count.
     """
     entries = file.walk() if file.is_folder() else filter(None, [file.entry()])
@@ -234,5 +239,5 @@ def _files_digest(file: Location) -> str:
     return f"{total % 2**64:016x}"
 
 
-def _digest(parts: Iterable[Any]) -> str:
-    return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:16]
+def _digest(parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, default=float).encode()).hexdigest()[:16]

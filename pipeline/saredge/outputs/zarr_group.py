@@ -11,7 +11,7 @@ import numpy as np
 from saredge.core.geometry import Shape, Tiling
 from saredge.core.layers import LAYERS
 from saredge.geo.grid import Grid
-from saredge.geo.write import layer_attrs, root_attrs, write_grid
+from saredge.geo.write import layer_attrs, root_attrs, sidecars, write_grid
 from saredge.outputs.provenance import Record
 from saredge.outputs.records import CODEC
 from saredge.storage.location import Location
@@ -50,9 +50,11 @@ def create(group: Location, grid: Grid, record: Record) -> dict[str, bytes]:
     )
     with _consolidating():
         zarr.consolidate_metadata(files)
-    for key in sorted(files, key=lambda key: key not in ROOT_FILES[:2]):
-        (group / key).write_bytes(files[key].to_bytes())
-    return {key: content.to_bytes() for key, content in files.items()}
+    contents = {key: buffer.to_bytes() for key, buffer in files.items()}
+    contents.update(sidecars(root, grid))
+    for key in sorted(contents, key=lambda key: key not in ROOT_FILES[:2]):
+        (group / key).write_bytes(contents[key])
+    return contents
 
 
 def amend(group: Location, changes: Record) -> None:

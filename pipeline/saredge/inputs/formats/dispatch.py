@@ -5,8 +5,10 @@ import re
 from typing import Any
 
 from saredge.errors import InputError
-from saredge.inputs.formats.arrays import open_netcdf, open_object
-from saredge.inputs.formats.source import Source, VariableChooser, is_zarr
+from saredge.inputs.formats.gdal import open_raster
+from saredge.inputs.formats.source import Source, VariableChooser
+from saredge.inputs.formats.xarray import open_netcdf, open_object, open_store
+from saredge.inputs.formats.zarr import is_zarr
 from saredge.storage.location import Location
 
 _NETCDF_SUFFIXES = (".nc", ".nc4", ".cdf")
@@ -30,25 +32,17 @@ def open_sources(data: Any, choose: VariableChooser) -> list[Source]:
         return open_object(data).sources(choose)
     location = Location.parse(data)
     if _is_gdal_name(data, location):
-        return _open_raster(data, choose)
+        return open_raster(data, choose)
     if not location.exists():
         raise InputError(f"{location} does not exist")
     if location.name.lower() == "manifest.safe":
         location = location.parent
     if location.name.lower().endswith((".zarr", ".zarr.zip")) or is_zarr(location):
-        from saredge.inputs.formats.stores import open_store
-
         return open_store(location).sources(choose)
     if location.suffix in _NETCDF_SUFFIXES:
         return open_netcdf(location).sources(choose)
-    return _open_raster(location, choose)
+    return open_raster(location, choose)
 
 
 def _is_gdal_name(path: Any, location: Location) -> bool:
     return isinstance(path, str) and bool(_GDAL_NAME.match(path)) and not location.exists()
-
-
-def _open_raster(name: Location | str, choose: VariableChooser) -> list[Source]:
-    from saredge.inputs.formats.gdal import open_raster
-
-    return open_raster(name, choose)

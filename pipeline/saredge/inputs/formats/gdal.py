@@ -14,13 +14,13 @@ from rasterio.errors import RasterioError
 from saredge.core.geometry import Box, Shape
 from saredge.core.scene import Pixels, Raw
 from saredge.errors import InputError
-from saredge.inputs.formats.arrays import open_netcdf
 from saredge.inputs.formats.gdal_handles import DatasetHandle, opened
 from saredge.inputs.formats.raster_files import checked_files
 from saredge.inputs.formats.raster_grid import raster_grid
 from saredge.inputs.formats.source import Plane, Source, VariableChooser, listed
 from saredge.inputs.formats.spool import LONGEST_SIDE
 from saredge.inputs.formats.windows import first_cause, planes_of
+from saredge.inputs.formats.xarray import open_netcdf
 from saredge.storage.location import Location
 from saredge.storage.redaction import redact
 
@@ -64,7 +64,7 @@ class RasterReader:
         return values
 
     def unwritten(self, plane: int, box: Box) -> None:
-        """rasterio cannot tell."""
+        """Always None: rasterio cannot tell which blocks are stored."""
 
 
 def _failure(error: BaseException) -> str:
@@ -99,7 +99,7 @@ def open_raster(name: Location | str, choose: VariableChooser) -> list[Source]:
 
 
 def _is_netcdf(dataset: Any) -> bool:
-    """Under another suffix, GDAL would lose its grid or turn it upside down."""
+    """Whether it is NetCDF under another suffix, whose grid GDAL would lose or flip."""
     return dataset.driver == "netCDF" or "_NCProperties" in dataset.tags()
 
 
@@ -139,7 +139,7 @@ def _subdatasets(dataset: Any) -> Parts:
 
 
 def _placed(name: Location | str) -> Location | str:
-    """NISAR and OPERA place HDF5 arrays by CF, which only GDAL's NetCDF driver follows."""
+    """The NetCDF name of an HDF5 array that CF places, as in NISAR: only that driver reads CF."""
     if isinstance(name, str) and name.startswith("HDF5:"):
         head, _, path = name.removeprefix("HDF5").rpartition(":")
         with suppress(RasterioError), opened(other := f"NETCDF{head}:/{path.strip('/')}") as cf:
@@ -148,7 +148,7 @@ def _placed(name: Location | str) -> Location | str:
 
 
 def _grd(name: Location | str, dataset: Any) -> Source:
-    """GDAL passes over a Sentinel-1 polarisation that it cannot open. Users delete them, too."""
+    """A Sentinel-1 GRD, checked for damaged or deleted polarisations, which GDAL passes over."""
     source = _source(_product(name), dataset)
     if len(files := _members(name)) > dataset.count:
         raise InputError(
@@ -162,7 +162,7 @@ def _grd(name: Location | str, dataset: Any) -> Source:
 
 
 def _pages(name: Location | str, dataset: Any) -> list[Source]:
-    """GDAL shows only the first image of a TIFF or NITF file. Others of its shape are bands too."""
+    """A raster, with the further images of its shape in a TIFF or NITF file as bands."""
     first, more, left_out = _source(name, dataset), [], []
     tags = dataset.tags(ns="SUBDATASETS") if dataset.driver in ("GTiff", "NITF") else {}
     for number in range(2, len(tags) // 2 + 1):
@@ -205,6 +205,7 @@ def _planes(handle: DatasetHandle, dataset: Any, bands: Sequence[int]) -> Iterat
             dataset.offsets[band],
             tuple(filter(None, (dataset.units[band], tags.get("units"), tags.get("unit"), title))),
             _valid(dataset, band, pixels, masks),
+            coords={"band": band + 1},
         )
 
 
@@ -226,7 +227,7 @@ def _dtype(name: str) -> np.dtype[Any]:
 
 
 def _chunks(dataset: Any) -> Shape:
-    """A VRT has blocks in name only: its first source tells whether stripes lie beneath."""
+    """The shape of the stored blocks. A VRT's first source tells whether stripes lie beneath."""
     rows, columns = dataset.block_shapes[0]
     if dataset.driver == "VRT" and len(dataset.files) > 1:
         with suppress(RasterioError), opened(dataset.files[1]) as source:

@@ -36,7 +36,7 @@ def opened(where: Location | str, mode: str = "r", **keywords: Any) -> Iterator[
 
 @dataclass(frozen=True)
 class DatasetHandle:
-    """A dataset serves one thread at a time, and is too dear to open for each window.
+    """Lends an open dataset to one thread at a time: it is too dear to open for each window.
 
     Each opening parses a mosaic's VRT, asks S3 for a header or inflates an archive from its start.
     """
@@ -83,7 +83,7 @@ class _Pool:
 
     @contextmanager
     def small_cache(self) -> Iterator[None]:
-        """GDAL has one cache for the process: its size is put back when the last reader is done."""
+        """Shrink GDAL's process-wide cache until the last reader is done."""
         self._count(1)
         try:
             yield

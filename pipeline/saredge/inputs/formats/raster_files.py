@@ -15,8 +15,8 @@ import numpy as np
 from rasterio.errors import RasterioError
 
 from saredge.errors import InputError
-from saredge.inputs.formats.arrays import open_netcdf
 from saredge.inputs.formats.gdal_handles import opened
+from saredge.inputs.formats.xarray import open_netcdf
 from saredge.storage.location import S3, Location
 
 _ARCHIVE = re.compile(r"/vsi(zip|gzip|tar)/")
@@ -27,7 +27,7 @@ _SELF_CHECKING = (".tif", ".tiff", ".jp2", ".msk", *_ADDED)
 
 
 def checked_files(dataset: Any, above: tuple[Path, ...] = ()) -> Iterator[Location]:
-    """Those that hold the pixels, with a VRT's sources. One that is cut short is refused."""
+    """The files that hold the pixels, with a VRT's sources. One that is cut short is refused."""
     if (path := Path(dataset.name).resolve()) in above:
         raise InputError(f"{path} is among its own sources: build the VRT again without it")
     _check_length(dataset)
@@ -62,7 +62,7 @@ def _check_length(dataset: Any) -> None:
 
 
 def _check_index(name: str) -> None:
-    """GDAL's tile index reads as nodata any frame that it cannot open."""
+    """Open each frame of a tile index: GDAL would read one that it cannot open as nodata."""
     from pyogrio import raw, read_info
 
     index, layer, column = Path(name.removeprefix("GTI:")), None, None
@@ -98,7 +98,7 @@ def _stated_lengths(dataset: Any) -> Iterator[tuple[str, int]]:
 
 
 def _raw_lengths(vrt: Any) -> Iterator[tuple[str, int]]:
-    """GDAL states all three offsets of a raw band when it describes the VRT."""
+    """The file of each raw band of a VRT, and the length that its offsets need."""
     root = ElementTree.fromstring(vrt.tags(ns="xml:VRT")["xml:VRT"])
     for band, kind in zip(root.findall("VRTRasterBand"), vrt.dtypes, strict=True):
         if (file := band.find("SourceFilename")) is None:

@@ -9,9 +9,9 @@ import numpy as np
 from rasterio.crs import CRS
 from rasterio.errors import RasterioError
 
+from saredge.geo.cf import axes_transform
 from saredge.geo.control_points import control_points, lattice
 from saredge.geo.grid import IDENTITY, ControlPoint, Grid
-from saredge.geo.read import spacing
 from saredge.inputs.formats.gdal_handles import opened
 from saredge.inputs.formats.snap import with_tie_points
 from saredge.storage.location import Location
@@ -84,10 +84,8 @@ def _with_hdf5_axes(grid: Grid, name: str, file: str) -> Grid:
             break
     else:
         return replace(grid, remark="its HDF5 group has no map coordinates: geocode it first")
-    down, across = spacing(y), spacing(x)
-    if (y.size, x.size) != grid.shape or not (down and across):
+    if (y.size, x.size) != grid.shape or not (transform := axes_transform(y, x)):
         return replace(grid, remark=f"{' and '.join(names)} are not even axes of this array")
-    transform = across, 0.0, float(x[0]) - across / 2, 0.0, down, float(y[0]) - down / 2
     with opened(file) as root:
         tags = root.tags()
     key = f"{group.rpartition(':')[2]}/projection".strip("/").replace("/", "_")

@@ -48,7 +48,7 @@ def with_tie_points(grid: Grid, name: Location | str) -> Grid:
 
 
 def _places(info: ElementTree.Element, axis: str, numbers: Any) -> Any:
-    """SNAP counts from the corner of the first pixel, as control points do."""
+    """The rows or columns of tie points, counted from the corner of the first pixel."""
     offset, step = (float(info.findtext(f"{key}_{axis}", "")) for key in ("OFFSET", "STEP"))
     return offset + numbers * step
 

@@ -30,6 +30,8 @@ class Plane:
     """A mask or alpha band: 0 marks nodata."""
     origin: str = ""
     """The name of its file or variable."""
+    coords: Mapping[str, Any] = field(default_factory=dict)
+    """Its place along each dimension besides rows and columns, such as a date."""
 
 
 @dataclass(frozen=True)
@@ -42,18 +44,13 @@ class Source:
     files: tuple[Location, ...] = ()
     """The files or folders that hold the pixels."""
     attrs: Mapping[str, Any] = field(default_factory=dict)
-    """Of the file, or of the group that holds the variable."""
+    """The attributes of the file, or of the group that holds the variable."""
     left_out: tuple[str, ...] = ()
     """Images in the same file that are not among the planes."""
 
 
 VariableChooser = Callable[[str, Mapping[str, int]], Sequence[str]]
 """Given a container's name and its variables' plane sizes, says which variables to open."""
-
-
-def is_zarr(location: Location) -> bool:
-    """Whether it is a Zarr group or array."""
-    return any((location / marker).entry() for marker in ("zarr.json", ".zgroup", ".zarray"))
 
 
 def choose_variables(patterns: Sequence[str] | None) -> VariableChooser:
@@ -78,7 +75,7 @@ def choose_variables(patterns: Sequence[str] | None) -> VariableChooser:
 
 
 def largest(sizes: Mapping[str, int]) -> list[str]:
-    """Overviews and annotation grids have a quarter of the image's pixels or fewer."""
+    """The names of the large arrays: overviews and annotation grids have a quarter or less."""
     least = 0.3 * max(sizes.values(), default=0)
     return [name for name, size in sizes.items() if size >= least]
 

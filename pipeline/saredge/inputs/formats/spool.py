@@ -23,12 +23,12 @@ from saredge.errors import RunError
 LONGEST_SIDE = 2048
 """Chunks up to this long and wide are read directly."""
 MOST_SIBLINGS = 2
-"""So are chunks that hold up to this many planes."""
+"""Chunks that hold up to this many planes are read directly."""
 PIECE_BYTES = 32 << 20
 KEPT_ROWS = 6144
-"""Of each plane, for tiles that run side by side or look back."""
+"""The rows kept of each plane, for tiles that run side by side or look back."""
 MOST_PIECES = 512
-"""Each holds a file open, and Linux allows 1024 by default."""
+"""The most pieces kept: each holds a file open, and Linux allows 1024 by default."""
 SLAB = 256
 """A piece is stored in slabs this wide, so that a window takes few and short reads."""
 
@@ -43,7 +43,7 @@ def needs_spool(chunks: Shape, planes: int) -> bool:
 
 @dataclass(frozen=True)
 class Spool:
-    """One opened file's claim on the pieces that this process keeps."""
+    """Reads windows of one opened file through the decoded pieces that this process keeps."""
 
     key: str
     shape: Shape
@@ -65,7 +65,7 @@ class Spool:
                 (self.key, planes[0]), area, strips * -(-self.shape[1] // cell[1])
             )
             piece.fill(decode, planes, area, self.dtype)
-            part = _overlap(area, box)
+            part = area & box
             target = window[part.within(box).slices]
             piece.copy(planes.index(plane), part.within(area), area.shape, target)
         return window
@@ -84,7 +84,7 @@ class _Piece:
 
     _file: IO[bytes]
     _large = threading.Lock()
-    """Decoding takes twice a chunk's size, so huge ones take turns."""
+    """Makes huge chunks take turns, since decoding takes twice a chunk's size."""
 
     def __init__(self) -> None:
         self.size = 0
@@ -104,7 +104,7 @@ class _Piece:
             with self._lock:
                 self._file.seek(start * target.itemsize)
                 content = self._file.read(part.shape[0] * width * target.itemsize)
-            rows, shared = np.frombuffer(content, target.dtype), _overlap(slab, part)
+            rows, shared = np.frombuffer(content, target.dtype), slab & part
             columns = shared.within(slab).slices[1]
             target[shared.within(part).slices] = rows.reshape(-1, width)[:, columns]
 
@@ -172,12 +172,3 @@ def _cells(box: Box, cell: Shape, shape: Shape) -> Iterator[Box]:
     for top in range(box.top - box.top % cell[0], box.bottom, cell[0]):
         for left in range(box.left - box.left % cell[1], box.right, cell[1]):
             yield Box(top, left, min(top + cell[0], shape[0]), min(left + cell[1], shape[1]))
-
-
-def _overlap(one: Box, other: Box) -> Box:
-    return Box(
-        max(one.top, other.top),
-        max(one.left, other.left),
-        min(one.bottom, other.bottom),
-        min(one.right, other.right),
-    )

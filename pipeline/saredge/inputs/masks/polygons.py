@@ -48,7 +48,7 @@ class PolygonArea:
         return cls(outlines, polygons, bounds, spans)
 
     def outside(self, box: Box) -> Flags:
-        """GDAL rasterises in a window's own coordinates, whose rounding depends on the tiling."""
+        """True where a pixel is left out. GDAL's rasteriser would round by the tiling."""
         left, top, right, bottom = self.bounds
         near = (top < box.bottom) & (bottom > box.top) & (left < box.right) & (right > box.left)
         points, rings, inside = self.outlines.points, self.outlines.rings, np.zeros(box.shape, bool)
@@ -103,7 +103,7 @@ def _meets(outlines: Outlines, grid: Grid) -> bool:
 
 
 def _in_pixels(polygons: Any, crs: str | None, grid: Grid) -> Outlines:
-    """Polygons for an image without georeferencing count columns in x and rows in y."""
+    """The polygons in the image's pixels. Without georeferencing, x and y are those already."""
     if not grid.placed:
         if crs:
             raise InputError(

@@ -29,7 +29,7 @@ class ResampledArea:
     target: Grid
 
     def outside(self, box: Box) -> Flags:
-        """Places are exact on a lattice that is anchored to the image, and linear in between."""
+        """True where a pixel is left out. Places are exact on a fixed lattice, linear between."""
         rows, columns = np.arange(box.top, box.bottom), np.arange(box.left, box.right)
         nodes = (np.arange(at[0] // _STEP, at[-1] // _STEP + 2) * _STEP for at in (columns, rows))
         lattice = np.stack(np.meshgrid(*nodes), axis=-1) + 0.5
@@ -39,7 +39,7 @@ class ResampledArea:
             if window.size > _MOST_PIXELS and max(box.shape) > _STEP:
                 axis = int(box.shape[1] > box.shape[0])
                 return np.concatenate([self.outside(half) for half in _halves(box, axis)], axis)
-            if min((inner := window.grown(0, self.source.shape)).shape) > 0:
+            if (inner := window & Box.whole(self.source.shape)).size:
                 outside = np.ones(window.shape, bool)
                 outside[inner.within(window).slices] = self.area.outside(inner)
                 found &= _sampled(outside, window, places, rows, columns)
@@ -49,7 +49,7 @@ class ResampledArea:
         """Whether the bounds of the image meet the mask."""
         sides = (np.linspace(0, size, 9) for size in self.target.shape[::-1])
         windows = map(self._window, self._places(np.stack(np.meshgrid(*sides), axis=-1)))
-        return any(min(window.grown(0, self.source.shape).shape) > 0 for window in windows)
+        return any((window & Box.whole(self.source.shape)).size for window in windows)
 
     def _places(self, lattice: Doubles) -> list[Doubles]:
         """Where points of the image lie in the mask. Longitudes are tried a turn away too."""
@@ -69,7 +69,7 @@ class ResampledArea:
         return transforms.reproject(transforms.to_ground(self.target, points), *systems)
 
     def _window(self, places: Doubles) -> Box:
-        """Of the mask, with at most one pixel beyond each side, which stands for all the rest."""
+        """The mask's window round the places. One pixel beyond a side stands for all the rest."""
         ends = np.floor([places.min(axis=(0, 1)), places.max(axis=(0, 1))])
         (left, top), (right, bottom) = np.clip(ends, -1, self.source.shape[::-1]).tolist()
         return Box(int(top), int(left), int(bottom) + 1, int(right) + 1)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import dask.array as da
 import numpy as np
 
 from saredge.core.scene import Pixels
 from saredge.errors import InputError
-from saredge.inputs.formats.labelled import is_lazy
 from saredge.inputs.formats.layer_names import PART
 from saredge.inputs.formats.source import Plane, listed
 from saredge.inputs.radiometry.statistics import BandStatistics
@@ -31,15 +31,17 @@ class _Complex:
         return _joined(self.real[window], self.imaginary[window])
 
 
-def pair_parts(planes: Sequence[Plane], looks: Sequence[BandStatistics]) -> list[Plane]:
+def pair_parts(planes: Sequence[Plane], statistics: Sequence[BandStatistics]) -> list[Plane]:
     """The planes with those that are centred on 0 joined in twos, or none if they do not pair up.
 
     Partners follow one another, once the i and q in their names are set aside.
     """
-    centred = [s.centred or _named(plane, s) for plane, s in zip(planes, looks, strict=True)]
+    centred = [s.centred or _named(plane, s) for plane, s in zip(planes, statistics, strict=True)]
     parts = [plane for plane, part in zip(planes, centred, strict=True) if part]
     parts.sort(key=lambda plane: _PART.sub("", plane.name))
-    _refuse_lone([plane for plane, seen in zip(planes, looks, strict=True) if _named(plane, seen)])
+    _refuse_lone(
+        [plane for plane, seen in zip(planes, statistics, strict=True) if _named(plane, seen)]
+    )
     if not parts or len(parts) % 2 or any(plane.offset for plane in parts):
         return []
     others = [plane for plane, part in zip(planes, centred, strict=True) if not part]
@@ -49,14 +51,14 @@ def pair_parts(planes: Sequence[Plane], looks: Sequence[BandStatistics]) -> list
 def _named(plane: Plane, seen: BandStatistics) -> bool:
     """Whether its name tells of a part, and its values agree: unlike dB, they lean neither way.
 
-    This asks less than `Looks.centred`, which bright targets can upset.
+    This asks less than `BandStatistics.centred`, which bright targets can upset.
     """
     even = 0.3 < seen.negative < 0.7 and abs(seen.grain.skew) < 0.1 + 3 * seen.grain.error
     return even and bool(_part_words(plane))
 
 
 def _part_words(plane: Plane) -> list[str]:
-    """Those in the band's name, else in its file's."""
+    """The words for a complex part in the band's name, else in its file's."""
     return PART.findall(plane.name.lower()) or PART.findall(plane.origin.lower())
 
 
@@ -73,7 +75,7 @@ def _refuse_lone(parts: Sequence[Plane]) -> None:
 
 def _pair(real: Plane, imaginary: Plane) -> Plane:
     both = real.pixels, imaginary.pixels
-    arrays = all(isinstance(pixels, np.ndarray) or is_lazy(pixels) for pixels in both)
+    arrays = all(isinstance(pixels, np.ndarray | da.Array) for pixels in both)
     pixels = _joined(*both) if arrays else _Complex(*both)
     return replace(real, name=f"{real.name} + j {imaginary.name}", pixels=pixels)
 

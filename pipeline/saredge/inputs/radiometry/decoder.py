@@ -78,7 +78,7 @@ class Decoder:
         return bool(np.isnan(self._convert(pixel)).all())
 
     def power(self, raw: Raw, zero: float) -> Floats:
-        """A new array, with `zero` in place of zeros."""
+        """The decoded values as a new array, with `zero` in place of zeros."""
         values = as_floats(raw, self.fills)
         fills = (*self.fills, COMMON_FILL) if self.units == "linear" else self.fills
         first, *others = _float_fills(fills)
@@ -104,14 +104,14 @@ class Decoder:
 
 
 def _float_fills(fills: tuple[float, ...]) -> Floats:
-    """At least one, for the kernels: NaN matches no value."""
+    """The fills as float32. The kernels need at least one, and NaN matches no value."""
     with np.errstate(over="ignore"):
         return np.array(fills or [np.nan], np.float32)
 
 
 @lru_cache(maxsize=4)
 def _outside(area: Area, box: Box) -> Flags:
-    """Each band of a tile asks in turn."""
+    """An area's mask for a box, cached since each band of a tile asks for it in turn."""
     return area.outside(box)
 
 

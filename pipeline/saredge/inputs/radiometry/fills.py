@@ -32,7 +32,7 @@ def read_samples(plane: Plane) -> SampleCache:
 class BandSurvey:
     """The spread of a band's values, and what its zeros and its undeclared fill are."""
 
-    looks: BandStatistics
+    statistics: BandStatistics
     faint: float | None
     """A stored value typical of dark ground, if zeros may be such ground."""
     fills: tuple[float, ...]
@@ -45,8 +45,8 @@ class BandSurvey:
         found = list(samples.values())
         fills = () if linear else _undeclared_fills(plane, found)
         plane = replace(plane, fills=plane.fills + fills)
-        looks = BandStatistics.of(plane, found)
-        return cls(looks, _faint(plane, found, looks), fills, not (found or linear))
+        statistics = BandStatistics.of(plane, found)
+        return cls(statistics, _faint(plane, found, statistics), fills, not (found or linear))
 
     def floor(self, decoder: Decoder) -> float | None:
         """The power of a zero that is dark ground, or None if every zero is nodata.
@@ -94,7 +94,7 @@ def _undeclared_fills(plane: Plane, windows: Sequence[Raw]) -> tuple[float, ...]
     return ()
 
 
-def _faint(plane: Plane, windows: Sequence[Raw], looks: BandStatistics) -> float | None:
+def _faint(plane: Plane, windows: Sequence[Raw], statistics: BandStatistics) -> float | None:
     if 0 in plane.fills or not windows:
         return None
     with_zeros = islice((raw for raw in windows if not raw.all()), _BATCH)
@@ -103,7 +103,7 @@ def _faint(plane: Plane, windows: Sequence[Raw], looks: BandStatistics) -> float
         return float(np.quantile(np.concatenate(beside), 0.25, method="lower"))
     # Coarse values may be clipped where no sample fell.
     kind = plane.pixels.dtype
-    coarse = kind.itemsize == 1 or (looks.decibels and (looks.counts or kind.kind == "i"))
+    coarse = kind.itemsize == 1 or (statistics.decibels and (statistics.counts or kind.kind == "i"))
     return 1.0 if coarse else None
 
 

@@ -56,7 +56,7 @@ class Grain(NamedTuple):
 
     @property
     def textured(self) -> bool:
-        """Under speckle alone, all blocks vary alike: the ratio is 1.15 to 1.25."""
+        """Whether blocks vary more unevenly than under speckle alone (1.15 to 1.25)."""
         return self.spread > 1.26 * self.calm
 
 
@@ -100,20 +100,20 @@ class BandStatistics:
 
     @property
     def decibels(self) -> bool:
-        """Speckle leans to the dark side in dB, and to the bright side in power and amplitude."""
+        """Whether the values are dB, in which speckle leans to the dark side, not the bright."""
         grain = self.grain
         leaning = grain.skew < (0.1 if self.negative > 0.05 else -0.1) and grain.spread < 8
         return self.fit_decibels and (self.negative > 0.5 or leaning or self._narrow)
 
     @property
     def _narrow(self) -> bool:
-        """Uncalibrated dB. As amplitude, it would have over 40 looks and span under 12 dB."""
+        """Whether they are uncalibrated dB: amplitude would have over 40 looks, within 12 dB."""
         calm = 0 < self.grain.spread < 0.04 * (self.low + self.high)
         return calm and not self.counts and 10 < self.high < min(4 * self.low, 100)
 
     @property
     def signed(self) -> bool:
-        """Noise subtraction leaves some negative power, but less of it than positive."""
+        """Whether more values are negative than noise subtraction would leave."""
         return self.negative > 0.5 or (self.negative > 0.1 and -self.low > self.high / 2)
 
     @property
@@ -139,14 +139,14 @@ class BandStatistics:
         return plain and 0.6 * logs.spread < -logs.skew < logs.spread
 
 
-def without_speckle(looks: Sequence[BandStatistics]) -> list[bool]:
+def without_speckle(statistics: Sequence[BandStatistics]) -> list[bool]:
     """Which bands are smooth or flat, as angles, dates and masks are, beside speckled ones."""
-    beside = any((seen.speckled or 0) > 0.5 for seen in looks)
-    return [beside and seen.speckled is not None and seen.speckled < 0.01 for seen in looks]
+    beside = any((seen.speckled or 0) > 0.5 for seen in statistics)
+    return [beside and seen.speckled is not None and seen.speckled < 0.01 for seen in statistics]
 
 
 def _speckled_share(blocks: Floats) -> float | None:
-    """The mixed difference of a block's quarters is 0 on any slope, and survives filtering."""
+    """The share of noisy blocks, by their quarters' mixed difference, which is 0 on any slope."""
     if len(blocks) < 4:
         return None
     quarters = blocks.astype(np.float64).reshape(-1, 2, _BLOCK // 2, 2, _BLOCK // 2)
@@ -191,7 +191,7 @@ def _blocks(values: Floats) -> Floats:
 
 
 def _is_centred(blocks: Floats) -> bool:
-    """A mean's share of its block's power is 1/64 for white speckle, and 1/10 if oversampled."""
+    """Whether block means are near 0: 1/64 of the power in white speckle, 1/10 if oversampled."""
     values = blocks.astype(np.float64)
     shares = values.mean(axis=1) ** 2 / (values * values).mean(axis=1)
     return bool(shares.size and shares.mean() < 0.15 and (shares > 0.75).mean() < 0.002)

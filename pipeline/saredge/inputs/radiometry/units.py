@@ -32,33 +32,35 @@ class _Together(NamedTuple):
     """Among those that are counts, and among those that are not."""
 
     @classmethod
-    def of(cls, looks: Sequence[BandStatistics]) -> "_Together":
+    def of(cls, statistics: Sequence[BandStatistics]) -> "_Together":
         return cls(
-            any(seen.signed and not seen.decibels for seen in looks),
-            any(seen.negative for seen in looks),
-            all(seen.decibels for seen in looks),
-            _most([seen.intensity for seen in looks if seen.counts]),
+            any(seen.signed and not seen.decibels for seen in statistics),
+            any(seen.negative for seen in statistics),
+            all(seen.decibels for seen in statistics),
+            _most([seen.intensity for seen in statistics if seen.counts]),
             {
-                kind: _most([s.amplitude for s in looks if s.counts == kind])
+                kind: _most([s.amplitude for s in statistics if s.counts == kind])
                 for kind in (False, True)
             },
         )
 
 
 def decide(
-    planes: Sequence[Plane], looks: Sequence[BandStatistics], given: str | None
+    planes: Sequence[Plane], statistics: Sequence[BandStatistics], given: str | None
 ) -> list[Units]:
     """Each plane's units. Those that only the values can tell are judged together."""
     stated = [_stated(plane, given) for plane in planes]
-    for plane, seen, units in zip(planes, looks, stated, strict=True):
+    for plane, seen, units in zip(planes, statistics, stated, strict=True):
         if units:
             _check(plane, seen, units)
     # A band in which no sample was found is taken to be like the others.
-    sampled = next((seen for seen in looks if seen != BandStatistics()), BandStatistics())
-    looks = [sampled if seen == BandStatistics() else seen for seen in looks]
-    unknown = [seen for seen, units in zip(looks, stated, strict=True) if not units]
+    sampled = next((seen for seen in statistics if seen != BandStatistics()), BandStatistics())
+    statistics = [sampled if seen == BandStatistics() else seen for seen in statistics]
+    unknown = [seen for seen, units in zip(statistics, stated, strict=True) if not units]
     together = _Together.of(unknown)
-    found = [units or _inferred(seen, together) for seen, units in zip(looks, stated, strict=True)]
+    found = [
+        units or _inferred(seen, together) for seen, units in zip(statistics, stated, strict=True)
+    ]
     if len({units.name == "linear" for units in found}) > 1:
         mixed = ", ".join(f"{p.name} is {u.name}" for p, u in zip(planes, found, strict=True))
         raise InputError(f"the bands cannot be fused ({mixed}): choose with --band or give --units")
