@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from saredge.errors import InputError
-from saredge_kernels.codes import DIRECTION_STEPS, OFFSET_STEPS, OFFSET_ZERO, STRENGTH_STEPS
+from saredge_kernels.arrays import Bytes, Doubles
+from saredge_kernels.codes import DIRECTION_STEPS, NODATA, OFFSET_STEPS, OFFSET_ZERO, STRENGTH_STEPS
 
 FORMAT = 1
-"""Of the layers and their record. It rises only when an older release would misread them."""
+"""The version of the stored format. It rises only when an older release would misread it."""
 
 
 def refuse_newer(record: Mapping[str, Any], name: object) -> None:
@@ -27,6 +31,8 @@ class Layer:
     units: str | None = None
     scale: float = 1.0
     offset: float = 0.0
+    period: int = 0
+    """For an angle, the bytes in a full turn."""
 
     @property
     def attrs(self) -> dict[str, str | float]:
@@ -36,6 +42,22 @@ class Layer:
             attrs |= {"units": self.units, "scale_factor": self.scale, "add_offset": self.offset}
         return attrs
 
+    @property
+    def values(self) -> Doubles:
+        """The value of each of the 256 bytes, with NaN for none."""
+        codes = np.arange(256)
+        return np.where(codes == NODATA, np.nan, codes * self.scale + self.offset)
+
+    def pack(self, stored: NDArray[Any], scale: float = 1.0, offset: float = 0.0) -> Bytes:
+        """The bytes for the values `stored × scale + offset`. A NaN gives any byte."""
+        codes = np.multiply(stored, scale / self.scale, dtype=np.float32)
+        codes += np.float32((offset - self.offset) / self.scale)
+        np.rint(codes, out=codes)
+        with np.errstate(invalid="ignore"):
+            if self.period and ((codes < 0) | (codes >= self.period)).any():
+                codes %= self.period
+            return np.asarray(codes.astype(np.int32).astype(np.uint8))
+
 
 LAYERS = {
     "edges": Layer("1 edge, 0 no edge"),
@@ -44,6 +66,7 @@ LAYERS = {
         "direction to the brighter side: 0 towards the last column, 90 towards the first row",
         "degree",
         360 / DIRECTION_STEPS,
+        period=DIRECTION_STEPS,
     ),
     "offset": Layer(
         "distance from the pixel's centre to the edge, along direction",

@@ -45,6 +45,11 @@ class Sources:
         return Scene(self.bands)
 
     @property
+    def reach(self) -> int:
+        """How far decoding a band's pixel looks at its neighbours."""
+        return self.scene.reach if self.bands else 0
+
+    @property
     def pixels(self) -> dict[Key, Pixels]:
         bands: dict[Any, Pixels] = {index: band.pixels for index, band in enumerate(self.bands)}
         return bands | dict(self.layers)

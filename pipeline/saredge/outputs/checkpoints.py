@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from saredge.core.detector import SWEEPS, Frame, Layers, Seam, Sweep
-from saredge.core.geometry import Tiling
+from saredge.core.geometry import TileIndex, Tiling
 from saredge.errors import RunError
 from saredge.geo.grid import Grid
 from saredge.outputs import integrity, records, zarr_group
@@ -24,14 +24,14 @@ CHECKPOINTS = ".saredge"
 
 
 class Counts(NamedTuple):
-    """Pixels of a tile."""
+    """How many pixels are edges, and how many nodata."""
 
     edges: int
     nodata: int
 
 
 def create(group: Location, grid: Grid, record: Record) -> None:
-    """Start afresh."""
+    """Replace whatever saredge wrote in a group by empty layers, ready for the first tile."""
     (group / CHECKPOINTS).delete()
     remove_arrays(group, zarr_group.read_record(group))
     for name in zarr_group.ROOT_FILES[::-1]:
@@ -68,7 +68,7 @@ def started(group: Location) -> bool:
     return (group / CHECKPOINTS / "started").entry() is not None
 
 
-def recorded(group: Location) -> list[tuple[int, int]]:
+def recorded(group: Location) -> list[TileIndex]:
     """The strip and column of each tile that has had its first pass."""
     names = (name.partition("_") for name in (group / CHECKPOINTS / "tiles").children())
     return [(int(s), int(c)) for s, _, c in names if s.isdecimal() and c.isdecimal()]
@@ -76,37 +76,33 @@ def recorded(group: Location) -> list[tuple[int, int]]:
 
 @dataclass(frozen=True)
 class StoredCheckpoints:
-    """The ledger of a run. A tile's record is written after its chunks, and holds their CRCs."""
+    """Checkpoints inside the output. A tile's record follows its chunks, with their CRCs."""
 
     group: Location
     tiling: Tiling
     names: tuple[str, ...]
     zarr_format: int
-    claim: LockToken
+    token: LockToken
 
     def check(self) -> None:
-        self.claim.check()
+        self.token.check()
 
-    def save_tile(self, place: tuple[int, int], layers: Layers, seams: dict[Sweep, Seam]) -> None:
+    def save_tile(self, index: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None:
         shape = zarr_group.chunk_shape(self.tiling)
-        chunks = {
-            zarr_group.chunk_key(self.zarr_format, name, *place): zarr_group.encode_chunk(
-                layers[name], shape
-            )
-            for name in (self.names if layers else ())
-        }
+        keys = {n: zarr_group.chunk_key(self.zarr_format, n, *index) for n in self.names if layers}
+        chunks = {key: zarr_group.encode_chunk(layers[name], shape) for name, key in keys.items()}
         header = {
-            "counts": _count(layers, self.tiling.box(*place).size),
+            "counts": _count(layers, self.tiling.box(*index).size),
             "chunks": {key: fingerprint(chunk) for key, chunk in chunks.items()},
         }
         self.check()
         for key, chunk in chunks.items():
             (self.group / key).write_bytes(chunk)
         frames = (frame for sweep in SWEEPS if seams for frame in seams[sweep])
-        records.write(self._tile(place), header, [side for frame in frames for side in frame])
+        records.write(self._tile(index), header, [side for frame in frames for side in frame])
 
-    def seams(self, place: tuple[int, int]) -> dict[Sweep, Seam]:
-        frames = _frames(self._record(place)[1])
+    def seams(self, index: TileIndex) -> dict[Sweep, Seam]:
+        frames = _frames(self._record(index)[1])
         seams = map(Seam, frames[::2], frames[1::2])
         return dict(zip(SWEEPS, seams, strict=False))
 
@@ -114,8 +110,8 @@ class StoredCheckpoints:
         """Count a strip's pixels, list its chunks, and make them outlast a power cut."""
         counts = []
         chunks: Inventory = {}
-        for place in ((strip, column) for column in range(self.tiling.columns)):
-            header = self._record(place)[0]
+        for index in ((strip, column) for column in range(self.tiling.columns)):
+            header = self._record(index)[0]
             counts.append(header["counts"])
             chunks |= header["chunks"]
         for key in () if self.group.remote else chunks:
@@ -139,12 +135,12 @@ class StoredCheckpoints:
             if not file.remote:
                 flush(file.path)
 
-    def intact(self, places: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    def intact(self, indices: list[TileIndex]) -> list[TileIndex]:
         """The tiles whose record can be read, and whose chunks are those that it describes."""
-        return list(filter(self._is_intact, places))
+        return list(filter(self._is_intact, indices))
 
-    def _is_intact(self, place: tuple[int, int]) -> bool:
-        record = records.read(self._tile(place))
+    def _is_intact(self, index: TileIndex) -> bool:
+        record = records.read(self._tile(index))
         try:
             return record is not None and all(
                 fingerprint((self.group / key).read_bytes()) == expected
@@ -168,7 +164,7 @@ class StoredCheckpoints:
         return dict(zip(columns, arrays, strict=False)), dict(zip(repaired, frames, strict=True))
 
     def forget_links(self) -> None:
-        """Links name the tiles that guessed wrong, so they lapse when a tile guesses anew."""
+        """Delete the chains' links, which no longer hold once a tile is run from a new guess."""
         (self.group / CHECKPOINTS / "links").delete()
 
     def finish(self, counts: Counts) -> None:
@@ -194,13 +190,13 @@ class StoredCheckpoints:
             for draft in (root / array).rglob(".*.partial"):
                 draft.unlink(missing_ok=True)
 
-    def _record(self, place: tuple[int, int]) -> tuple[dict[str, Any], list[Floats]]:
-        if (record := records.read(self._tile(place))) is None:
-            raise RunError(f"{self._tile(place)} was damaged or removed during the run")
+    def _record(self, index: TileIndex) -> tuple[dict[str, Any], list[Floats]]:
+        if (record := records.read(self._tile(index))) is None:
+            raise RunError(f"{self._tile(index)} was damaged or removed during the run")
         return record
 
-    def _tile(self, place: tuple[int, int]) -> Location:
-        return self.group / f"{CHECKPOINTS}/tiles/{place[0]}_{place[1]}"
+    def _tile(self, index: TileIndex) -> Location:
+        return self.group / f"{CHECKPOINTS}/tiles/{index[0]}_{index[1]}"
 
     def _link(self, sweep: Sweep, strip: int) -> Location:
         return self.group / f"{CHECKPOINTS}/links/{sweep}_{strip}"

@@ -16,6 +16,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
+import zarr
 
 from saredge.core.geometry import Tiling
 from saredge.outputs import records, zarr_group
@@ -147,8 +148,6 @@ def _examine_file(group: Location, inventory: Inventory, key: str) -> Condition:
 
 
 def _open(group: Location, name: str) -> Any:
-    import zarr
-
     return zarr.open_array(group.zarr_store(read_only=True), path=name, mode="r")
 
 

@@ -46,7 +46,7 @@ def difference(old: Record, new: Record, *parts: str) -> str:
 
 
 def _describe(part: str, old: Any, new: Any) -> list[str]:
-    """Digests tell a user nothing, so an input's changes are given by name."""
+    """The changes in one part of a record. An input's are given by file name, not by digest."""
     if part != "identity":
         return list(_differences("" if part == "settings" else part, old, new))
     before, after = old["files"], new["files"]

@@ -2,11 +2,12 @@
 
 import json
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import zarr
+from zarr.codecs import ZstdCodec
 
 from saredge.core.geometry import Shape, Tiling
 from saredge.core.layers import LAYERS
@@ -37,8 +38,6 @@ def read_record(group: Location) -> Record | None:
 
 def create(group: Location, grid: Grid, record: Record) -> dict[str, bytes]:
     """Write an unfinished group whose layers read as nodata, the record first. Give its files."""
-    import zarr
-
     files: dict[str, Any] = {}
     root = zarr.create_group(files, zarr_format=record["zarr_format"])
     for name in record["settings"]["layers"]:
@@ -48,7 +47,8 @@ def create(group: Location, grid: Grid, record: Record) -> dict[str, bytes]:
     root.update_attributes(
         root_attrs(grid) | {"saredge": record | {"arrays": arrays, "complete": False}}
     )
-    with _consolidating():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
         zarr.consolidate_metadata(files)
     contents = {key: buffer.to_bytes() for key, buffer in files.items()}
     contents.update(sidecars(root, grid))
@@ -73,8 +73,6 @@ def amend(group: Location, changes: Record) -> None:
 
 
 def open_layers(group: Location, names: list[str]) -> dict[str, Any]:
-    import zarr
-
     root = zarr.open_group(group.zarr_store(read_only=True), mode="r")
     return {name: root[name] for name in names}
 
@@ -102,8 +100,6 @@ def encode_chunk(values: Bytes, shape: Shape) -> bytes:
 
 
 def _create_layer(root: Any, name: str, grid: Grid, tiling: Tiling) -> None:
-    from zarr.codecs import ZstdCodec
-
     attributes: dict[str, Any] = LAYERS[name].attrs | layer_attrs(grid)
     options: dict[str, Any]
     if root.metadata.zarr_format == 2:
@@ -122,10 +118,3 @@ def _create_layer(root: Any, name: str, grid: Grid, tiling: Tiling) -> None:
         attributes=attributes,
         **options,
     )
-
-
-@contextmanager
-def _consolidating() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
-        yield

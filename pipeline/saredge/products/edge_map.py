@@ -2,22 +2,29 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
+from dask.base import get_scheduler
 
 from saredge.core.geometry import Shape
 from saredge.core.layers import LAYERS, refuse_newer
 from saredge.core.scene import Pixels
+from saredge.core.sizes import size_text
+from saredge.engine.lazy import is_pending
+from saredge.engine.pools import machine
 from saredge.errors import InputError
 from saredge.geo.grid import Grid
 from saredge.inputs.formats.dispatch import open_sources
 from saredge.inputs.formats.source import Plane, Source, choose_variables, listed
+from saredge.outputs.targets import refuse_damaged
 from saredge.products.foreign_masks import AsBytes, foreign_marks, read
+from saredge.storage.location import S3, Location
 from saredge_kernels.arrays import Bytes
-from saredge_kernels.codes import DIRECTION_STEPS, NODATA
+from saredge_kernels.codes import NODATA
 
 
 @dataclass(frozen=True)
@@ -42,25 +49,42 @@ class _Packed(AsBytes):
 
     def __getitem__(self, window: tuple[slice, slice]) -> Bytes:
         stored, missing = read(self.plane, self.plane.fills, window)
-        packed: Bytes = self._codes(stored) | missing * np.uint8(NODATA)
-        return packed
-
-    def _codes(self, stored: Any) -> Any:
-        """Any byte where a value is missing."""
-        layer = LAYERS[self.layer]
-        values = np.multiply(stored, self.plane.scale / layer.scale, dtype=np.float32)
-        values += np.float32((self.plane.offset - layer.offset) / layer.scale)
-        np.rint(values, out=values)
-        with np.errstate(invalid="ignore"):
-            if self.layer == "direction" and ((values < 0) | (values >= DIRECTION_STEPS)).any():
-                values %= DIRECTION_STEPS
-            return values.astype(np.int32).astype(np.uint8)
+        packed = LAYERS[self.layer].pack(stored, self.plane.scale, self.plane.offset)
+        return np.asarray(packed | missing * np.uint8(NODATA))
 
 
-def open_edges(source: Any) -> EdgeMap:
-    """Open an output, a result of `saredge.detect`, or a mask in which all but 0 is an edge."""
-    if isinstance(source, EdgeMap):
-        return source
+def open_edges(source: Any, wanted: Collection[str] = ("edges",)) -> EdgeMap:
+    """Open an output, a result of `saredge.detect`, or a mask in which all but 0 is an edge.
+
+    A stored result that is no longer whole is refused, even if xarray has opened it. Each window
+    of a lazy result depends on the whole image, so its `wanted` layers are computed now.
+    """
+    origin = str(getattr(source, "encoding", {}).get("source", ""))
+    stored = origin and ("://" not in origin or origin.startswith(S3))
+    for name in file_names(source) or ([origin] if stored else []):
+        refuse_damaged(name)
+    return _opened(_computed(source, wanted) if is_pending(source) else source)
+
+
+def file_names(source: Any) -> list[str] | None:
+    """The paths or URLs by which an input was given, or None for an array."""
+    items = source if isinstance(source, list | tuple) else [source]
+    named = all(isinstance(item, str | PathLike) for item in items)
+    return [str(Location.parse(item)) for item in items] if named else None
+
+
+def _computed(source: Any, layers: Collection[str]) -> Any:
+    if hasattr(source, "data_vars"):
+        source = source[[name for name in layers if name in source]]
+    if get_scheduler() is None and source.nbytes > machine.memory():
+        raise InputError(
+            f"the lazy edges need {size_text(source.nbytes)} of memory: "
+            "write them first, with to_zarr or 'saredge detect'"
+        )
+    return source.persist()
+
+
+def _opened(source: Any) -> EdgeMap:
     sources = open_sources(source, _choose_layers)
     first = sources[0]
     attrs = _record(first.attrs)
@@ -76,7 +100,7 @@ def open_edges(source: Any) -> EdgeMap:
     own = attrs or ("edges" in planes and bands[0].fills == (NODATA,))
     layers = {name: _packed(plane, name) for name, plane in planes.items()}
     layers["edges"] = _packed(bands[0], "edges") if own else foreign_marks(first, bands)
-    paths = tuple(str(file) for source in sources for file in source.files)
+    paths = *(file_names(source) or ()), *(str(file) for each in sources for file in each.files)
     return EdgeMap(layers, first.grid, attrs, paths)
 
 

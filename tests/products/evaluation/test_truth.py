@@ -7,6 +7,7 @@ import pytest
 from scipy import ndimage
 
 import saredge
+from saredge.engine.sources import Sources
 from saredge.products.evaluation.blocks import Comparison
 from saredge.products.evaluation.truth import Matches, match
 from saredge.simulation import fields
@@ -55,8 +56,9 @@ def test_defaults_pratt_and_conditional_probabilities():
 @pytest.mark.parametrize("block", [64, 150])
 def test_blocks_sum_to_the_whole(block):
     found, true = pair(0, (330, 400))
-    comparison = Comparison(found.view(np.uint8), true.view(np.uint8), found.shape, 2, 8, block)
-    totals = sum(map(comparison.count, comparison.blocks), Counter())
+    sources = Sources(layers={"edges": found.view(np.uint8), "truth": true.view(np.uint8)})
+    comparison = Comparison(found.shape, 2, 8, block)
+    totals = sum((comparison.count(sources, core) for core in comparison.blocks), Counter())
     assert Matches(totals["matched"], totals["thin_found"], totals["thin_true"]) == match(
         found, true
     )

@@ -91,7 +91,7 @@ def test_detected_lines_are_the_same_for_any_tiling_and_on_a_cluster(tmp_path, c
 @pytest.mark.parametrize("density", [0.2, 0.45, 0.7])
 def test_chains_hold_each_link_once_and_stop_only_at_ends_and_junctions(density):
     mask = random_mask(0, (50, 61), density)
-    (nodes,) = read_nodes({"edges": mask}, mask.shape, [Box.whole(mask.shape)], 0)
+    nodes = read_nodes({"edges": mask}, mask.shape, Box.whole(mask.shape), 0)
     on = {divmod(int(pixel), 61) for pixel in nodes["pixel"]}
     links = {
         frozenset({(r, c), (r + i, c + j)})

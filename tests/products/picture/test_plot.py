@@ -9,6 +9,7 @@ import saredge
 from saredge.cli import main
 from saredge.core.geometry import Box
 from saredge.engine.pools.choice import open_pool
+from saredge.engine.sources import Sources
 from saredge.inputs.image import open_image
 from saredge.products.picture import drawing, overview
 from tests.products.lines.maps import UTM, stroke, write_tif
@@ -47,7 +48,7 @@ def test_blocks_hold_the_mean_power_and_the_count_of_edges(monkeypatch, tile):
     image[20:23, 30:50] = np.nan
     scene, window = open_image(image).scene, Box(3, 11, 66, 88)
     with open_pool(saredge.Settings()) as pool:
-        view = overview.reduce(edges.view(np.uint8), scene, window, 11, pool)
+        view = overview.reduce(Sources.of(scene, {"edges": edges.view(np.uint8)}), window, 11, pool)
     power, found = (x[window.slices].reshape(9, 7, 11, 7) for x in (image, edges))
     np.testing.assert_allclose(view.power, np.nanmean(power, axis=(1, 3)), rtol=1e-5)
     np.testing.assert_array_equal(view.edges, found.sum(axis=(1, 3)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from saredge.core.geometry import Box, Shape, Tiling
-from saredge.core.scene import Pixels
+from saredge.engine.sources import Sources
 from saredge.products.evaluation.score import fixed
 from saredge.products.evaluation.truth import comparable, filled
 from saredge_kernels.arrays import Flags
@@ -20,10 +20,8 @@ MARGIN = 128
 
 @dataclass(frozen=True)
 class Comparison:
-    """Two `edges` layers. A pixel that is nodata in either is left out."""
+    """Compares the layers `edges` and `truth`. A pixel that is nodata in either is left out."""
 
-    found: Pixels
-    true: Pixels
     shape: Shape
     tolerance: float
     border: int
@@ -33,10 +31,10 @@ class Comparison:
     def blocks(self) -> Tiling:
         return Tiling(self.shape, self.block)
 
-    def count(self, core: Box) -> Counter[str]:
+    def count(self, sources: Sources, core: Box) -> Counter[str]:
         box = core.grown(MARGIN, self.shape)
         inner = core.within(box)
-        found, true = np.asarray(self.found[box.slices]), np.asarray(self.true[box.slices])
+        found, true = (np.asarray(sources.layers[name][box.slices]) for name in ("edges", "truth"))
         valid = (found != NODATA) & (true != NODATA)
         thin = comparable(found, true, Box.whole(self.shape).within(box), self.border)
         found, true = (found == 1) & valid, (true == 1) & valid

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from saredge.core.geometry import Box, Shape
-from saredge.core.scene import Pixels, Scene
+from saredge.core.scene import Pixels
+from saredge.engine.sources import Sources
 from saredge.products.evaluation import score
 from saredge.products.evaluation.direction_map import DirectionMap, pixels_of
 from saredge.products.evaluation.gradients import ReferenceGradients, View, normals_of
@@ -22,7 +23,7 @@ class Measured:
     """A tile's result."""
 
     totals: Counter[str]
-    """Pixel counts, and each measure's sum times `belief.UNIT`."""
+    """Pixel counts, and each measure's sum times `score.UNIT`."""
     places: Longs
     """The edge pixels, as flat indices of the core."""
     values: Mapping[str, Floats]
@@ -30,11 +31,10 @@ class Measured:
 
 @dataclass(frozen=True)
 class Evaluator:
-    """An edge map, its image if there is one, and the settings."""
+    """Measures the tiles of an edge map, against its image if `reference` is given."""
 
-    layers: Mapping[str, Pixels]
     shape: Shape
-    image: tuple[Scene, ReferenceGradients] | None
+    reference: ReferenceGradients | None
     settings: EvaluationSettings
 
     @property
@@ -45,16 +45,25 @@ class Evaluator:
     def _map_reach(self) -> int:
         return max(self._radius + self.settings.location_depth + slopes.SHAPE_REACH, score.REACH)
 
-    def measure(self, core: Box) -> Measured:
+    @property
+    def halo(self) -> int:
+        """How far beyond its core a tile reads the map and the decoded image."""
+        if self.reference is None:
+            return self._map_reach
+        return max(self.reference.reach + max(self._radius, score.IMAGE_REACH), self._map_reach)
+
+    def measure(self, sources: Sources, core: Box) -> Measured:
         box = core.grown(self._map_reach, self.shape)
-        edges, inner = np.array(self.layers["edges"][box.slices]), core.within(box)
-        view = self._view(core) if (edges[inner.slices] != NODATA).any() else None
-        if view is not None:
+        edges, inner = np.array(sources.layers["edges"][box.slices]), core.within(box)
+        view = None
+        if self.reference and (edges[inner.slices] != NODATA).any():
+            view = self.reference.view(sources.scene.tile(core, self.halo))
             edges |= view.missing_in(box)
         found = edges[inner.slices] == 1
         rows, columns = pixels_of(found)
         pixels = rows + inner.top, columns + inner.left
-        values = self._coherence(self._chart(edges, box, view), pixels, box, view)
+        directions = self._directions(edges, sources.layers.get("direction"), box, view)
+        values = self._coherence(directions, pixels, box, view)
         missing = (edges[inner.slices] == NODATA) * np.uint8(NODATA)
         totals = Counter(edges=len(rows), valid=core.size - int(np.count_nonzero(missing)))
         if view is not None:
@@ -63,19 +72,14 @@ class Evaluator:
         totals.update({name: score.fixed(each) for name, each in values.items()})
         return Measured(totals, rows * core.shape[1] + columns, values)
 
-    def _view(self, core: Box) -> View | None:
-        if self.image is None:
-            return None
-        scene, reference = self.image
-        halo = max(reference.reach + max(self._radius, score.IMAGE_REACH), self._map_reach)
-        return reference.view(scene.tile(core, halo))
-
-    def _chart(self, edges: Bytes, box: Box, view: View | None) -> DirectionMap:
-        """Directions are the map's own, else the image's, else those of the lines' shapes."""
+    def _directions(
+        self, edges: Bytes, stored: Pixels | None, box: Box, view: View | None
+    ) -> DirectionMap:
+        """The edge pixels' directions: the map's own, else the image's, else the lines' shapes."""
         rows, columns = pixels = pixels_of(edges == 1)
         codes = np.full(len(rows), NODATA, np.uint8)
-        if stored := "direction" in self.layers:
-            codes = np.asarray(self.layers["direction"][box.slices])[pixels]
+        if stored is not None:
+            codes = np.asarray(stored[box.slices])[pixels]
         lacking = codes >= DIRECTION_STEPS
         rows, columns = rows[lacking], columns[lacking]
         if view is None:
@@ -84,25 +88,26 @@ class Evaluator:
             normals = normals_of(view.vectors(rows + box.top, columns + box.left))
             codes[lacking] = slopes.direction_codes(*normals)
         margin = self._radius + self.settings.location_depth
-        return DirectionMap.draw(edges, pixels, codes, margin, stored or view is not None)
+        polar = stored is not None or view is not None
+        return DirectionMap.draw(edges, pixels, codes, margin, polar)
 
     def _coherence(
-        self, chart: DirectionMap, pixels: tuple[Longs, Longs], box: Box, view: View | None
+        self, directions: DirectionMap, pixels: tuple[Longs, Longs], box: Box, view: View | None
     ) -> dict[str, Floats]:
         """The papers' measures of each pixel."""
-        centres, settings = chart.places(*pixels), self.settings
-        bands = [chart.aligned(band) for band in view.logs_in(box)] if view else []
+        centres, settings = directions.places(*pixels), self.settings
+        bands = [directions.aligned(band) for band in view.logs_in(box)] if view else []
         parts: dict[str, list[Floats]] = {"continuity": [], "thinness": []}
-        for batch, paths in chart.batches(centres, self._radius):
+        for batch, paths in directions.batches(centres, self._radius):
             halves = paths.value * (paths.ring == self._radius)
             parts["continuity"].append(halves[:, 0] * halves[:, 1])
-            one, two = coherence.thinness(*chart.flat, batch, paths)
+            one, two = coherence.thinness(*directions.flat, batch, paths)
             parts["thinness"].append(one if settings.thinness == "one-pixel" else two)
             if bands:
-                arguments = *chart.flat, batch, paths, settings.location_depth
+                arguments = *directions.flat, batch, paths, settings.location_depth
                 best = np.max([coherence.separation(band, *arguments) for band in bands], axis=0)
                 location = np.minimum(best / np.float64(settings.location_snr), 1)
                 parts.setdefault("location", []).append(location.astype(np.float32))
         values = {name: np.concatenate(batches) for name, batches in parts.items()}
-        local = coherence.kitchen_rosenfeld(*chart.flat, centres, chart.polar)
+        local = coherence.kitchen_rosenfeld(*directions.flat, centres, directions.polar)
         return values | {"kitchen_rosenfeld": local}

@@ -4,8 +4,8 @@ A tile gives its whole chains, and the nodes of those that leave it. Tracing suc
 together joins them, with the result that one large tile would have given.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, replace
+from collections.abc import Mapping
+from dataclasses import astuple
 from typing import NamedTuple
 
 import numpy as np
@@ -34,19 +34,16 @@ class Chains(NamedTuple):
     bounds: Longs
 
 
-def read_nodes(
-    layers: Mapping[str, Pixels], shape: Shape, cores: Sequence[Box], gap: int
-) -> Iterator[Nodes]:
-    """The nodes of each of some tiles that lie side by side, in raster order.
+def halo(gap: int) -> int:
+    """How far beyond its core a tile reads the edges, to close gaps of this length."""
+    return skeleton.REACH + joining.reach(gap + 1) + 1
 
-    Their edges are read at once, since a single tile's halo takes nine chunks to decode.
-    """
-    halo = skeleton.REACH + joining.reach(gap + 1) + 1
-    area = replace(cores[0], right=cores[-1].right).grown(halo, shape)
-    edges = np.asarray(layers["edges"][area.slices], np.uint8)
-    for core in cores:
-        box = core.grown(halo, shape)
-        yield _nodes(_bridged(edges[box.within(area).slices], gap), box, core, layers, shape[1])
+
+def read_nodes(layers: Mapping[str, Pixels], shape: Shape, core: Box, gap: int) -> Nodes:
+    """A tile's nodes, in raster order."""
+    box = core.grown(halo(gap), shape)
+    edges = np.asarray(layers["edges"][box.slices], np.uint8)
+    return _nodes(_bridged(edges, gap), box, core, layers, shape[1])
 
 
 def trace(nodes: Nodes, width: int) -> tuple[Chains, Nodes]:

@@ -11,7 +11,6 @@ from saredge.core.layers import LAYERS
 from saredge.products.lines.graph import Chains
 from saredge.products.lines.placement import Placement
 from saredge_kernels.arrays import Doubles, Longs
-from saredge_kernels.codes import NODATA
 from saredge_kernels.contours.simplify import vertices
 from saredge_kernels.contours.subpixel import on_edges, orient
 
@@ -22,14 +21,8 @@ changes, and in which each strip's finished lines follow those of the strip befo
 Lines = NDArray[np.void]
 
 
-def _values(name: str) -> Doubles:
-    """A layer's value for each byte."""
-    codes, layer = np.arange(256), LAYERS[name]
-    return np.where(codes == NODATA, np.nan, codes * layer.scale + layer.offset)
-
-
-_STRENGTH, _OFFSET = _values("strength"), np.nan_to_num(_values("offset"))
-_ANGLE = np.radians(_values("direction"))
+_STRENGTH, _OFFSET = LAYERS["strength"].values, np.nan_to_num(LAYERS["offset"].values)
+_ANGLE = np.radians(LAYERS["direction"].values)
 _NORMAL = np.nan_to_num(np.stack([np.cos(_ANGLE), -np.sin(_ANGLE)], axis=1))
 
 

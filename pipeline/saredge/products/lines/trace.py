@@ -1,31 +1,28 @@
 """Traces an edge map a tile at a time, and writes its lines a strip at a time."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice, product
+from itertools import islice
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from saredge.core.geometry import Box, Tiling
-from saredge.core.scene import Pixels
 from saredge.engine.pools.choice import Pool, open_pool
+from saredge.engine.sources import Sources
+from saredge.engine.tiles import map_tiles
 from saredge.geo.grid import placement_notes
-from saredge.products.edge_map import EdgeMap
+from saredge.products.edge_map import EdgeMap, file_names, open_edges
 from saredge.products.lines import files
-from saredge.products.lines.graph import MEASURES, Nodes, read_nodes, trace
+from saredge.products.lines.graph import MEASURES, Nodes, halo, read_nodes, trace
 from saredge.products.lines.pieces import OpenLines
 from saredge.products.lines.placement import Placement
 from saredge.products.lines.shapes import FIELDS, Lines, Shaper
-from saredge.products.pairing import file_names, open_map
 from saredge.settings.products import LinesCall
 from saredge.storage.location import Location
 from saredge.storage.redaction import redact
-
-RUN = 4
-"""Tiles in a task."""
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +36,13 @@ def lines(edges: Any, output: str | PathLike[str], **settings: Any) -> int:
     """
     call = LinesCall.parse(settings)
     target = files.check_name(Location.parse(output))
-    edge_map = open_map(edges, ("edges", *MEASURES))
+    edge_map = open_edges(edges, ("edges", *MEASURES))
     placement = Placement(edge_map.grid)
     shaper = Shaper(placement, call.simplify, call.min_length)
-    with open_pool(call) as pool:
-        strips = _strips(edge_map.layers, Tiling(edge_map.shape, call.tile), call.gap, shaper, pool)
+    layers = {n: edge_map.layers[n] for n in ("edges", *MEASURES) if n in edge_map.layers}
+    sources = Sources.of(None, layers, without_halo=MEASURES)
+    with open_pool(call, sources.lazy) as pool:
+        strips = _strips(sources, Tiling(edge_map.shape, call.tile), call.gap, shaper, pool)
         layer = files.Layer("edges", "LineString", FIELDS, strips)
         record = _record(edges, edge_map, call)
         counts = files.write([layer], target, placement.crs, record, edge_map.paths, call.overwrite)
@@ -64,11 +63,13 @@ def _record(edges: Any, edge_map: EdgeMap, call: LinesCall) -> dict[str, Any]:
 
 
 def _strips(
-    layers: Mapping[str, Pixels], tiling: Tiling, gap: int, shaper: Shaper, pool: Pool
+    sources: Sources, tiling: Tiling, gap: int, shaper: Shaper, pool: Pool
 ) -> Iterator[Lines]:
     """The lines that end in each strip. Those still open are carried on, compressed."""
-    runs = pool.map(partial(_traced, layers, gap, shaper), _runs(tiling))
-    tiles, open_lines = chain.from_iterable(runs), OpenLines(tiling.shape[1])
+    traced = map_tiles(
+        partial(_traced, gap, shaper), sources, tiling, halo(gap), pool, in_order=True
+    )
+    tiles, open_lines = (result for _, result in traced), OpenLines(tiling.shape[1])
     for strip in range(tiling.strips):
         finished, leftovers = zip(*islice(tiles, tiling.columns), strict=True)
         joined = open_lines.add(np.concatenate(leftovers), tiling.box(strip, 0).bottom)
@@ -76,15 +77,8 @@ def _strips(
         yield found.take(np.lexsort(found["key"].T[::-1]))
 
 
-def _runs(tiling: Tiling) -> Iterator[list[Box]]:
-    for strip, first in product(range(tiling.strips), range(0, tiling.columns, RUN)):
-        yield [tiling.box(strip, n) for n in range(first, min(first + RUN, tiling.columns))]
-
-
-def _traced(
-    layers: Mapping[str, Pixels], gap: int, shaper: Shaper, cores: list[Box]
-) -> list[tuple[Lines, Nodes]]:
-    """Each tile's whole lines, and the nodes of those that leave it."""
+def _traced(gap: int, shaper: Shaper, sources: Sources, core: Box) -> tuple[Lines, Nodes]:
+    """A tile's whole lines, and the nodes of those that leave it."""
     shape = shaper.placement.grid.shape
-    traced = (trace(nodes, shape[1]) for nodes in read_nodes(layers, shape, cores, gap))
-    return [(shaper(chains), leftovers) for chains, leftovers in traced]
+    chains, leftovers = trace(read_nodes(sources.layers, shape, core, gap), shape[1])
+    return shaper(chains), leftovers

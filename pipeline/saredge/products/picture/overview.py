@@ -1,17 +1,16 @@
 """A window of any size, reduced to a picture's size a tile at a time."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import product, starmap
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from saredge.core.geometry import Box, Tiling
-from saredge.core.scene import Pixels, Scene
 from saredge.engine.pools.choice import Pool
+from saredge.engine.sources import Sources
+from saredge.engine.tiles import map_tiles
 from saredge_kernels.arrays import Floats
 from saredge_kernels.codes import NODATA
 
@@ -30,34 +29,33 @@ class Overview:
     """The number of edge pixels."""
 
 
-def reduce(edges: Pixels, scene: Scene | None, window: Box, size: int, pool: Pool) -> Overview:
-    """Read the window once, in tiles that line up with the stored chunks."""
+def reduce(sources: Sources, window: Box, size: int, pool: Pool) -> Overview:
+    """Sum the `edges` layer, and any bands, over blocks of a window."""
     factor = -(-max(window.shape) // size)
     totals = np.zeros((3, *(-(-side // factor) for side in window.shape)), np.float32)
-    sums = pool.map(partial(_tile_sums, edges, scene, window, factor), _tiles(window))
-    for box, part in zip(_tiles(window), sums, strict=True):
-        top, left = (box.top - window.top) // factor, (box.left - window.left) // factor
+    rows, columns = sources.layers["edges"].shape
+    tiling, halo = Tiling((rows, columns), TILE), sources.reach
+    sums = partial(_tile_sums, window, factor)
+    for core, part in map_tiles(
+        sums, sources, tiling, halo, pool, wanted=lambda core: (core & window).size > 0
+    ):
+        place = (core & window).within(window)
+        top, left = place.top // factor, place.left // factor
         totals[:, top : top + part.shape[1], left : left + part.shape[2]] += part
     with np.errstate(invalid="ignore"):
         return Overview(window, factor, totals[0] / totals[1], totals[2])
 
 
-def _tiles(window: Box) -> Iterator[Box]:
-    tiling = Tiling((window.bottom, window.right), TILE)
-    strips = range(window.top // TILE, tiling.strips)
-    for box in starmap(tiling.box, product(strips, range(window.left // TILE, tiling.columns))):
-        yield Box(max(box.top, window.top), max(box.left, window.left), box.bottom, box.right)
-
-
-def _tile_sums(edges: Pixels, scene: Scene | None, window: Box, factor: int, box: Box) -> Floats:
+def _tile_sums(window: Box, factor: int, sources: Sources, core: Box) -> Floats:
     """For each block that the tile touches: summed power, valid pixels and edge pixels."""
+    box = core & window
     summed = partial(_block_sums, place=box.within(window), factor=factor)
-    codes = np.asarray(edges[box.slices])
+    codes = np.asarray(sources.layers["edges"][box.slices])
     found = summed(codes == 1)
-    if scene is None:
+    if not sources.bands:
         return np.stack([np.zeros_like(found), summed(codes != NODATA), found])
     sums = np.stack([np.zeros_like(found), np.zeros_like(found), found])
-    tile = scene.tile(box, 0)
+    tile = sources.scene.tile(box, 0)
     for index in range(len(tile.bands)):
         band = tile.bands[index][tile.inner.slices]
         valid = band == band

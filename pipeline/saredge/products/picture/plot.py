@@ -7,9 +7,11 @@ import numpy as np
 
 from saredge.core.geometry import Box, Shape
 from saredge.engine.pools.choice import open_pool
+from saredge.engine.sources import Sources
 from saredge.errors import InputError
-from saredge.products.pairing import image_of, open_map
+from saredge.products.edge_map import open_edges
 from saredge.products.picture import drawing, overview
+from saredge.products.source_image import image_of
 from saredge.settings.products import PlotCall
 from saredge.storage.atomic import marked, publishing
 from saredge.storage.location import Location
@@ -25,13 +27,17 @@ def plot(edges: Any, output: str | PathLike[str], image: Any = None, **settings:
     target = Location.parse(output)
     if target.suffix != ".png":
         raise InputError(f"{target} must end in .png")
-    edge_map = open_map(edges, ("edges",))
+    edge_map = open_edges(edges, ("edges",))
     window = _window(call.window, edge_map.shape)
     backdrop, shown = image_of(edge_map, image, call)
     scene = backdrop.scene if backdrop else None
     inputs = (*edge_map.paths, *(backdrop.paths if backdrop else ()))
-    with publishing(target, marked, inputs, call.overwrite) as draft, open_pool(call) as pool:
-        view = overview.reduce(edge_map.layers["edges"], scene, window, call.size, pool)
+    sources = Sources.of(scene, {"edges": edge_map.layers["edges"]})
+    with (
+        publishing(target, marked, inputs, call.overwrite) as draft,
+        open_pool(call, sources.lazy) as pool,
+    ):
+        view = overview.reduce(sources, window, call.size, pool)
         if not edge_map.attrs:
             _refuse_image(view)
         units = scene.bands[0].radiometry.units if scene else None

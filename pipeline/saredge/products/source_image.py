@@ -1,0 +1,48 @@
+"""Finds the image in which an edge map's edges were found."""
+
+from typing import Any
+
+from saredge.errors import InputError
+from saredge.inputs.image import Image, open_image
+from saredge.products.edge_map import EdgeMap, file_names
+from saredge.settings.inputs import InputSettings
+
+
+def image_of(edge_map: EdgeMap, image: Any, settings: InputSettings) -> tuple[Image | None, str]:
+    """The given image, else the recorded input if it is unchanged, else none; and which it was.
+
+    The recorded input is read as it was for the detection, bar the settings that are given now.
+    """
+    given = settings.model_dump(include=set(InputSettings.model_fields), exclude_unset=True)
+    recorded = edge_map.attrs.get("inputs")
+    if image is not None:
+        reading = _reading(edge_map, given) if file_names(image) == recorded else settings
+        return _aligned(edge_map, image, reading), "image: as given"
+    if not recorded:
+        if settings.mask is not None:
+            raise InputError("--mask is laid on the image: give --image too")
+        return None, "no image"
+    try:
+        opened = _aligned(edge_map, recorded, _reading(edge_map, given))
+    except InputError as error:
+        if given:
+            raise
+        return None, f"no image ({error})"
+    former = edge_map.attrs.get("identity", {}).get("files", {})
+    if any(former.get(name, now) != now for name, now in opened.identity["files"].items()):
+        return None, "no image (the input has changed since the detection)"
+    return opened, f"image: {', '.join(recorded)}"
+
+
+def _reading(edge_map: EdgeMap, given: dict[str, Any]) -> InputSettings:
+    former = edge_map.attrs.get("settings", {})
+    return InputSettings.parse(
+        {name: former.get(name) for name in InputSettings.model_fields} | given
+    )
+
+
+def _aligned(edge_map: EdgeMap, inputs: Any, settings: InputSettings) -> Image:
+    image = open_image(inputs, settings)
+    if difference := edge_map.grid.difference(image.grid):
+        raise InputError(f"the edges and the image lie on different grids: {difference}")
+    return image
