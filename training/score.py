@@ -18,7 +18,7 @@ from saredge.core.geometry import Box
 from saredge.core.sampling import Samples
 from saredge.inputs.image import open_image
 from saredge.products.evaluation import score
-from saredge.products.evaluation.gradients import Reference
+from saredge.products.evaluation.gradients import ReferenceGradients
 from saredge.settings.evaluation import TOLERANCE
 from saredge.simulation import fields, speckle
 from saredge_kernels.contours.skeleton import thinned
@@ -75,7 +75,10 @@ def examples(rng: Generator) -> np.ndarray:
     image, truth = draw_scene(rng)
     scene, box = open_image(image, saredge.Settings(units="intensity")).scene, Box.whole(SHAPE)
     tile = scene.tile(box, 0)
-    view, missing = Reference.measure(Samples(scene)).view(tile), mark_nodata(tile.bands[0])
+    view, missing = (
+        ReferenceGradients.measure(Samples(scene)).view(tile),
+        mark_nodata(tile.bands[0]),
+    )
     rows = []
     for found in draw_maps(image, truth, rng):
         pixels, table = score.features(found.view(np.uint8) | missing, box, view)
