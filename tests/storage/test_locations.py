@@ -97,7 +97,7 @@ def test_keys_come_from_a_profile_when_the_environment_has_none(bucket, monkeypa
     assert zarr.create_array(store, data=np.arange(3))[:].tolist() == [0, 1, 2]
     assert SECRET.encode() not in pickle.dumps(store)
     monkeypatch.setenv("AWS_PROFILE", "misspelt")
-    with pytest.raises(InputError, match="'misspelt' has no keys"):
+    with pytest.raises(InputError, match=r"profile \(misspelt\) could not be found"):
         Location.parse(bucket).exists()
 
 

@@ -1,4 +1,4 @@
-"""Places that hold data: local paths and s3:// URLs.
+"""Reads, writes and lists files in one way, on disk or at s3:// URLs.
 
 A location holds no secret, so it can be pickled, logged and recorded.
 """
@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
     from zarr.abc.store import Store
 
 S3 = "s3://"
+_VSIS3 = "/vsis3/"
+_GDAL_HTTP = {
+    "GDAL_HTTP_MAX_RETRY": "6",  # GDAL's own default is none
+    "GDAL_HTTP_RETRY_DELAY": "0.2",  # it doubles or more each time
+    "GDAL_HTTP_LOW_SPEED_LIMIT": "1",
+    "GDAL_HTTP_LOW_SPEED_TIME": "60",
+}
 
 
 def _endpoint() -> str | None:
@@ -59,7 +67,10 @@ class Location:
                 "an s3:// URL cannot carry keys or a query: "
                 "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
             )
-        return cls(S3 + "/".join(part for part in rest.split("/") if part))
+        from saredge.storage.aws import account
+
+        text = S3 + "/".join(part for part in rest.split("/") if part)
+        return cls(text, _endpoint() or account().endpoint)
 
     def __str__(self) -> str:
         return self.text
@@ -98,7 +109,7 @@ class Location:
         """The name under which GDAL opens it, inside `rasterio.Env(**gdal_options(self))`."""
         if self.text.encode(errors="replace").decode() != self.text:
             raise InputError(f"GDAL cannot open {self.text!a}, which is not UTF-8: rename it")
-        return "/vsis3/" + self.text.removeprefix(S3) if self.remote else self.text
+        return _VSIS3 + self.text.removeprefix(S3) if self.remote else self.text
 
     @property
     def ogr_path(self) -> Path:
@@ -123,15 +134,29 @@ class Location:
         return LocalStore(self.path, read_only=read_only)
 
     def exists(self) -> bool:
-        if not self.remote:
-            return os.path.lexists(self.text)
-        return self.is_folder() or self.entry() is not None
+        """Whether anything is here. A place that cannot be examined is an error."""
+        if self.remote:
+            return self.is_folder() or self.entry() is not None
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return bool(self.path.lstat())
+        return False
 
     def is_folder(self) -> bool:
         if not self.remote:
             return self.path.is_dir()
-        with self._bucket() as bucket:
-            return any(bucket.list(self._key, chunk_size=1))
+        from saredge.storage.s3 import Denied
+
+        try:
+            with self._bucket() as bucket:
+                return any(bucket.list(self._key, chunk_size=1))
+        except Denied as refusal:
+            with suppress(Denied):
+                if self.entry():  # the keys may read objects, but not list them
+                    return False
+            raise Denied(
+                f"{refusal.args[0].rstrip('.')}. It is no object that these keys can read, "
+                "and a folder or a new output needs s3:ListBucket"
+            ) from None
 
     def entry(self) -> Entry | None:
         """This file's size and version, or None if it is no file."""
@@ -183,8 +208,10 @@ class Location:
 
     def upload(self, file: Path) -> None:
         """Copy a local file of any size to this s3:// location, all or nothing."""
-        with self._bucket() as bucket:
-            bucket.put(self._key, file)
+        from saredge.storage import s3
+
+        with s3.errors(self):
+            s3.upload(file, self._root, self._key, self.endpoint)
 
     def copy_to(self, target: "Location") -> None:
         """Copy this file, inside the server where both lie in one bucket."""
@@ -221,20 +248,39 @@ class Location:
             yield s3.connect(self._root, self.endpoint)
 
 
-def gdal_options(where: Location | None = None) -> dict[str, str]:
-    """What sends GDAL to the same server as Zarr: before 3.11 it ignores AWS_ENDPOINT_URL."""
-    if not (endpoint := where.endpoint if where else _endpoint()):
-        return {}
-    parts = urlsplit(endpoint)
-    return {
-        "AWS_S3_ENDPOINT": parts.netloc + parts.path.rstrip("/"),
-        "AWS_HTTPS": "NO" if parts.scheme == "http" else "YES",
-        "AWS_VIRTUAL_HOSTING": "FALSE",
-    }
+def gdal_options(where: Location | str | None = None) -> dict[str, Any]:
+    """Keywords for `rasterio.Env` with which GDAL reaches S3 as obstore does."""
+    options: dict[str, Any] = {name: os.environ.get(name, at) for name, at in _GDAL_HTTP.items()}
+    endpoint = where.endpoint if isinstance(where, Location) else _endpoint()
+    if _reads_s3(where):
+        from saredge.storage.aws import GdalSession, account
+
+        endpoint = endpoint or account().endpoint
+        options["session"] = GdalSession()
+    if endpoint:  # before 3.11 GDAL ignores AWS_ENDPOINT_URL
+        parts = urlsplit(endpoint)
+        options["AWS_S3_ENDPOINT"] = parts.netloc + parts.path.rstrip("/")
+        options["AWS_HTTPS"] = "NO" if parts.scheme == "http" else "YES"
+        options["AWS_VIRTUAL_HOSTING"] = "FALSE"
+    return options
+
+
+def _reads_s3(where: Location | str | None) -> bool:
+    """Whether this name leads GDAL to S3. Signing in can take seconds, so no other name does it."""
+    if not isinstance(where, Location):
+        return _VSIS3 in (where or "")
+    if where.remote:
+        return True
+    return where.suffix == ".vrt" and _names_s3(where, where.entry())
+
+
+@lru_cache(maxsize=32)
+def _names_s3(vrt: Location, version: Entry | None) -> bool:
+    return version is not None and _VSIS3.encode() in vrt.read_bytes()
 
 
 def _local_entries(folder: str, prefix: str) -> Iterator[Entry]:
-    """With `os.scandir`, as pathlib took a third of the driver's time on a large store."""
+    """The files below a folder. pathlib took a third of the driver's time on a large store."""
     with os.scandir(folder) as children:
         for child in children:
             if child.is_dir(follow_symlinks=False):

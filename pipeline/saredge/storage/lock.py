@@ -1,4 +1,4 @@
-"""One run at a time on an output. A dead run's lock does not hold."""
+"""Lets one run at a time write an output. A dead run's lock does not hold."""
 
 import errno
 import json
@@ -56,7 +56,7 @@ def lock(folder: Location, output: Location) -> Iterator[LockToken]:
 
 @contextmanager
 def _file_lock(folder: Location, busy: RunError) -> Iterator[None]:
-    """The operating system releases this lock when its process dies."""
+    """Hold a lock on disk, which the operating system releases when its process dies."""
     from filelock import FileLock, Timeout
 
     try:
@@ -83,7 +83,7 @@ def _file_lock(folder: Location, busy: RunError) -> Iterator[None]:
 
 @contextmanager
 def _lease(folder: Location, busy: RunError) -> Iterator[None]:
-    """Leases are numbered, and only one run can create the next."""
+    """Hold a lease on S3. Leases are numbered, and only one run can create the next."""
     leases = folder / "leases"
     last = max(map(int, leases.children()), default=0)
     if last and _held(leases / str(last)):
@@ -115,7 +115,7 @@ def _renew(lease: Location, stop: Event) -> None:
 
 
 def _held(lease: Location) -> bool:
-    """Ask this machine about its own processes. Watch another's lease, as clocks may differ."""
+    """Whether the holder lives. Another machine's lease is watched, as clocks may differ."""
     with suppress(FileNotFoundError):
         seen = lease.read_bytes()
         holder = json.loads(seen)

@@ -1,12 +1,10 @@
-"""Connections to S3. Each process finds its own keys, so that none is ever pickled."""
+"""Connects to S3 through obstore, with the patience for a busy server and a slow line."""
 
-import os
 import re
 from collections.abc import Iterator
-from configparser import ConfigParser, SectionProxy
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,29 +13,40 @@ from obstore.store import S3Store
 from zarr.storage import ObjectStore
 
 from saredge.errors import InputError, RunError
+from saredge.storage import aws
 from saredge.storage.redaction import redact
 
-_KEY_SOURCES = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_")
+SILENCE_SECONDS = 60.0
+"""How long a server may send nothing before the request is made again."""
+SLOWEST_UPLOAD = 32 << 10
+"""Bytes a second. A server is silent until it has the whole of a part."""
+MOST_PARTS, SMALLEST_PART = 10_000, 5 << 20  # S3's limits on one upload
+UPLOAD_MEMORY = 64 << 20
 _REPLY = re.compile(r"<Code>(.*?)</Code>\s*<Message>(.*?)</Message>")
 # With the default pauses, all ten retries were spent in 1.4 s.
-_RETRIES: Any = {
-    "backoff": {
-        "init_backoff": timedelta(seconds=0.2),
-        "base": 3,
-        "max_backoff": timedelta(seconds=4),
-    },
-    "max_retries": 10,
-    "retry_timeout": timedelta(seconds=60),
-}
+_PAUSES = {"init_backoff": timedelta(seconds=0.2), "base": 3, "max_backoff": timedelta(seconds=4)}
 
 
-def connect(url: str, endpoint: str | None) -> S3Store:
-    """The objects below s3://bucket/prefix."""
-    environment = tuple(item for item in os.environ.items() if item[0].startswith("AWS_"))
-    return _connect(url, endpoint, environment)
+class Denied(RunError):
+    """The server does not allow this request with these keys."""
+
+
+def connect(url: str, endpoint: str | None, sending: int = 0) -> S3Store:
+    """The objects below s3://bucket/prefix, with time to send `sending` bytes at once."""
+    return _connect(url, endpoint, SILENCE_SECONDS + sending / SLOWEST_UPLOAD, aws.account())
+
+
+def upload(file: Path, bucket: str, key: str, endpoint: str | None) -> None:
+    """Send a file in parts that are large enough for S3 to take them all."""
+    size = file.stat().st_size
+    part = max(SMALLEST_PART, -(-size // MOST_PARTS))
+    at_once = max(1, UPLOAD_MEMORY // part)
+    store = connect(bucket, endpoint, min(size, part * at_once))
+    store.put(key, file, chunk_size=part, max_concurrency=at_once)
 
 
 def open_zarr(url: str, endpoint: str | None, read_only: bool) -> "ZarrStore":
+    """The Zarr store at this URL."""
     return ZarrStore(connect(url, endpoint), read_only=read_only)
 
 
@@ -73,9 +82,12 @@ def errors(where: object) -> Iterator[None]:
         raise FileExistsError(f"{where} exists") from None
     except (FileNotFoundError, exceptions.BaseError) as error:
         cause = _cause(error)
+        if cause.startswith("NoSuchBucket"):
+            raise InputError(f"{where}: {cause}") from None
+        if cause.startswith("AccessDenied") or isinstance(error, exceptions.PermissionDeniedError):
+            raise Denied(f"{where}: {cause}") from None
         kind = FileNotFoundError if isinstance(error, FileNotFoundError) else RunError
-        wrong = cause.startswith("NoSuchBucket")
-        raise (InputError if wrong else kind)(f"{where}: {cause}") from None
+        raise kind(f"{where}: {cause}") from None
 
 
 def _cause(error: Exception) -> str:
@@ -84,52 +96,34 @@ def _cause(error: Exception) -> str:
 
 
 @lru_cache(maxsize=32)
-def _connect(url: str, endpoint: str | None, environment: object) -> S3Store:
+def _connect(url: str, endpoint: str | None, silence: float, account: aws.Account) -> S3Store:
     bucket, _, prefix = url.removeprefix("s3://").partition("/")
-    server: dict[str, Any] = {"endpoint": endpoint} if endpoint else {}
-    return S3Store(
-        bucket,
-        prefix=prefix or None,
-        client_options={"allow_http": bool(endpoint and endpoint.startswith("http://"))},
-        retry_config=_RETRIES,
-        **server,
-        **_signing(),
-    )
+    options: dict[str, Any] = {
+        "region": account.region,
+        "client_options": {
+            "allow_http": bool(endpoint and endpoint.startswith("http://")),
+            "read_timeout": timedelta(seconds=silence),
+            "timeout": timedelta(days=7),  # the default would end any transfer after 30 s
+        },
+        "retry_config": {
+            "backoff": _PAUSES,
+            "max_retries": 10,
+            "retry_timeout": timedelta(seconds=silence + 30),
+        },
+    }
+    options |= {"endpoint": endpoint} if endpoint else {}
+    signed = {"credential_provider": partial(_keys, account)}
+    options |= signed if account.keys() else {"skip_signature": True}
+    return S3Store(bucket, prefix=prefix or None, **options)
 
 
-def _signing() -> dict[str, Any]:
-    """The usual order of AWS clients. obstore itself knows no profiles, nor these two switches."""
-    if _switched_on("AWS_NO_SIGN_REQUEST"):
-        return {"skip_signature": True}
-    if any(name.startswith(_KEY_SOURCES) for name in os.environ):
-        return {}
-    if _profile() is not None:
-        return {"credential_provider": _profile_keys}
-    if profile := os.environ.get("AWS_PROFILE"):
-        raise InputError(
-            f"the AWS profile {profile!r} has no keys in the credentials file: "
-            "export its keys, or unset AWS_PROFILE to use the machine's role"
-        )
-    return {"skip_signature": True} if _switched_on("AWS_EC2_METADATA_DISABLED") else {}
-
-
-def _switched_on(name: str) -> bool:
-    return os.environ.get(name, "").lower() in ("1", "on", "true", "yes")
-
-
-def _profile() -> SectionProxy | None:
-    profiles = ConfigParser(interpolation=None)
-    file = os.environ.get("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials")
-    profiles.read(Path(file).expanduser(), encoding="utf-8-sig")
-    name = os.environ.get("AWS_PROFILE", "default")
-    return profiles[name] if profiles.has_option(name, "aws_access_key_id") else None
-
-
-def _profile_keys() -> dict[str, Any]:
-    profile: Any = _profile()
+def _keys(account: aws.Account) -> dict[str, Any]:
+    """The keys for the next minute: obstore asks again five minutes before `expires_at`."""
+    if (keys := account.keys()) is None:
+        raise InputError("the AWS keys have gone")
     return {
-        "access_key_id": profile["aws_access_key_id"],
-        "secret_access_key": profile["aws_secret_access_key"],
-        "token": profile.get("aws_session_token"),
-        "expires_at": datetime.now(UTC) + timedelta(minutes=10),
+        "access_key_id": keys.access_key,
+        "secret_access_key": keys.secret_key,
+        "token": keys.token,
+        "expires_at": datetime.now(UTC) + timedelta(minutes=6),
     }

@@ -11,7 +11,7 @@ from typing import Any
 from uuid import uuid4
 
 import rasterio
-from rasterio.env import get_gdal_config, set_gdal_config
+from rasterio.env import get_gdal_config, getenv, set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning
 
 from saredge.storage.location import Location, gdal_options
@@ -53,9 +53,13 @@ class DatasetHandle:
     @contextmanager
     def borrowed(self) -> Iterator[Any]:
         with _environment(self.where), _POOL.small_cache():
-            dataset = _POOL.take(self.key) or _open(self.where)
+            # A dataset signs with the AWS keys that it was opened with, and a role's keys expire.
+            signer = getenv().get("AWS_ACCESS_KEY_ID")
+            dataset, opener = _POOL.take(self.key) or (None, None)
+            if dataset is None or opener != signer:
+                dataset = _open(self.where)
             yield dataset
-            _POOL.put(self.key, dataset)
+            _POOL.put(self.key, (dataset, signer))
 
 
 class _Pool:
@@ -102,9 +106,8 @@ _POOL = _Pool()
 
 
 def _environment(where: Location | str) -> Any:
-    remote = where if isinstance(where, Location) and where.remote else None
     # GDAL would keep what it has read of an S3 object even after the object is replaced.
-    return rasterio.Env(CPL_VSIL_CURL_NON_CACHED="/vsis3/", **_STRICT, **gdal_options(remote))
+    return rasterio.Env(CPL_VSIL_CURL_NON_CACHED="/vsis3/", **_STRICT, **gdal_options(where))
 
 
 def _open(where: Location | str, mode: str = "r", **keywords: Any) -> Any:
