@@ -1,25 +1,26 @@
 """Lines that cross many strips."""
 
-import tracemalloc
+import pickle
 
 import numpy as np
 
+from saredge.products.lines import trace
+from saredge.products.lines.pieces import OpenLines
 from tests.products.lines.maps import lines_of
 
 
 def test_long_lines_take_under_a_byte_for_each_pixel_until_they_end(tmp_path, monkeypatch):
-    monkeypatch.setattr("saredge.products.lines.pieces._BATCH", 1000)
+    held = []
 
-    def peak(rows):
-        mask = np.zeros((rows, 256), bool)
-        mask[:, 2::4] = True
-        tracemalloc.start()
-        try:
-            lines, fields = lines_of(mask, tmp_path, tile=256, workers=1)
-            assert len(lines) == 64 and (fields["length_px"] == rows - 1).all()
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
+    class Weighed(OpenLines):
+        def add(self, nodes, bottom):
+            held.append(len(pickle.dumps(vars(self))))
+            return super().add(nodes, bottom)
 
-    peak(512)  # loads the kernels
-    assert peak(8192) - peak(2048) < 64 * (8192 - 2048)
+    monkeypatch.setattr(trace, "OpenLines", Weighed)
+    mask = np.zeros((4096, 256), bool)
+    mask[:, 2::4] = True
+    lines, fields = lines_of(mask, tmp_path, tile=256, workers=1)
+    assert [len(line.coords) for line in lines] == [2] * 64
+    assert (fields["length_px"] == 4095).all()
+    assert len(held) == 16 and max(held) < mask.sum()
