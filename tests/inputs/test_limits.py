@@ -12,7 +12,7 @@ import shapely
 import zarr
 
 from saredge import InputError
-from saredge.cli import main, plot
+from saredge.cli import COMMANDS, main
 from saredge.cli.signals import interruptible
 from saredge.core import limits
 from saredge.core.geometry import Box
@@ -136,6 +136,6 @@ def test_sigterm_stops_a_thread_between_bands():
 
 
 def test_running_out_of_memory_is_named(monkeypatch, capsys):
-    monkeypatch.setattr(plot, "run", lambda _: bytes(1 << 62))
+    monkeypatch.setitem(COMMANDS, "plot", COMMANDS["plot"]._replace(run=lambda *_: bytes(1 << 62)))
     assert main(["plot", "edges.zarr", "out.png"]) == 1
     assert "out of memory" in capsys.readouterr().err

@@ -18,9 +18,10 @@ def add_flags(parser: ArgumentParser, *groups: type[Group]) -> None:
             section.add_argument(flag, default=SUPPRESS, help=_help(field), **_form(field))
 
 
-def given(arguments: Namespace, model: type[Group]) -> dict[str, Any]:
-    """The model's settings that were typed on the command line."""
-    return {name: value for name, value in vars(arguments).items() if name in model.model_fields}
+def given(arguments: Namespace, *groups: type[Group]) -> dict[str, Any]:
+    """The groups' settings that were typed on the command line."""
+    names = {name for group in groups for name in group.model_fields}
+    return {name: value for name, value in vars(arguments).items() if name in names}
 
 
 def _form(field: FieldInfo) -> dict[str, Any]:
