@@ -6,14 +6,14 @@ Without DATA it runs on simulated scenes.
 """
 
 from argparse import ArgumentParser
-from functools import cache, partial
+from functools import partial
 from itertools import product
 
 import numpy as np
-from skimage.feature import canny
 
 from benchmarks.peers import skimage_canny
 from benchmarks.scored import edges_of, f_by_set, load, print_table, simulated
+from harness.peers import canny_f, tune_canny
 from saredge.simulation import speckle
 
 METHODS = {
@@ -27,24 +27,6 @@ METHODS = {
         for name in ("relaxation", "zero-crossing", "ratio", "sobel", "kirsch", "nevatia")
     },
 }
-MOVES = [move for move in product((-1, 0, 1), repeat=3) if sum(map(abs, move)) <= 2]
-
-
-def best_canny(scenes):
-    """Canny's F with its scale and both thresholds chosen against the truth, by hill climbing."""
-
-    @cache
-    def f(point):
-        sigma, high, low = np.array([3, 0.4, 0.65]) * 1.06 ** np.array(point)
-        high *= 3 / sigma  # a step's gradient falls with the scale
-        find = partial(canny, sigma=sigma, low_threshold=min(low, 1) * high, high_threshold=high)
-        return f_by_set(lambda image: find(np.log(image)), {"set": scenes})["mean"]
-
-    here = 0, 0, 0
-    for stride in 3, 1:
-        while f(best := max((tuple(stride * np.array(m) + here) for m in MOVES), key=f)) > f(here):
-            here = best
-    return f(here)
 
 
 def row(find, sets):
@@ -67,9 +49,11 @@ def main():
         name: f_by_set(partial(edges_of, tune=True, **method), sets)
         for name, method in METHODS.items()
     }
-    peer = {name: best_canny(scenes) for name, scenes in sets.items()}
+    settings = {name: tune_canny(scenes) for name, scenes in sets.items()}
+    peer = {name: canny_f(scenes, settings[name]) for name, scenes in sets.items()}
     peer["mean"] = np.mean(list(peer.values()))
     print_table("with --tune", rows | {"Canny, tuned with the truth": peer})
+    print("Canny's settings:", settings)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,17 @@
 """The same bits for any tile size, chunking, worker count and route."""
 
+import os
 from collections import Counter
 from tempfile import TemporaryDirectory
 from typing import get_args
 from unittest.mock import patch
+from zlib import crc32
 
 import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
 from distributed import Client
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import saredge
 from saredge import RunError
@@ -24,12 +24,17 @@ from tests.scenes import flat
 PAPER = {"window": 5, "units": "linear", "prior": 0.3}
 """Dense candidates and a small halo, so that a small image has many blocks and many repairs."""
 METHODS = get_args(saredge.Settings.model_fields["method"].annotation)
+SEED = int(os.environ.get("SAREDGE_TEST_SEED", "0"))
 
 
-@st.composite
-def jobs(draw):
+def draws(route, count):
+    """Run a test on `count` generators, which no other route gets. `SEED` changes them all."""
+    seeds = [(SEED, crc32(route.encode()), number) for number in range(count)]
+    return pytest.mark.parametrize("seed", seeds, ids=lambda seed: f"{seed[0]}.{seed[2]}")
+
+
+def job(rng):
     """An image, its settings, and a way to cut it up."""
-    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     paper = rng.random() < 0.5
     shape = tuple(rng.integers(40, 220, 2) if paper else rng.integers(100, 480, 2))
     image = patchwork(shape, rng.integers(1000))
@@ -38,7 +43,8 @@ def jobs(draw):
     if rng.random() < 0.5:
         top, left = rng.integers(0, shape) // 2
         image[top : top + shape[0] // 2, left : left + shape[1] // 2] = np.nan
-    chosen = (PAPER if paper else {}) | {"run_in": [0, 0, 5, None][rng.integers(4)]}
+    evidence = PAPER if paper else {"evidence": str(rng.choice(["facet", "learned"]))}
+    chosen = evidence | {"run_in": [0, 0, 5, None][rng.integers(4)]}
     tile = int(rng.integers(max(8, max(shape) // 5), max(shape) * 0.6))
     return image, chosen, tile, tuple(map(int, rng.integers(max(shape) // 4, 400, 2)))
 
@@ -49,30 +55,34 @@ def through_files(image, chunks, **chosen):
         return stored(f"{folder}/out.zarr")
 
 
-@settings(max_examples=15)
-@given(jobs(), st.integers(1, 4), st.sampled_from([1, 3, 32]))
-def test_threads_give_the_bits_of_one_tile(job, workers, size):
-    image, chosen, tile, chunks = job
+@draws("threads", 18)
+def test_threads_give_the_bits_of_one_tile(seed):
+    image, chosen, tile, chunks = job(rng := np.random.default_rng(seed))
+    workers, size = int(rng.integers(1, 5)), int(rng.choice([1, 3, 32]))
     expected, chosen = whole(image, **chosen), chosen | {"tile": tile, "workers": workers}
     with patch.object(tiles, "PATCH", size), patch.object(resumable, "STRETCH", size):
         assert_same(in_memory(image, **chosen), expected)
         assert_same(through_files(image, chunks, **chosen), expected)
 
 
-@pytest.mark.parametrize("limit", [None, "MOST_KEPT"])
-@settings(max_examples=4)
-@given(jobs())
-def test_lazy_arrays_give_the_bits_of_one_tile(limit, job):
-    image, chosen, tile, chunks = job
-    with patch.dict(vars(lazy), {limit: 0} if limit else {}):
+@draws("lazy", 10)
+def test_lazy_arrays_give_the_bits_of_one_tile(seed):
+    image, chosen, tile, chunks = job(np.random.default_rng(seed))
+    found = in_memory(da.from_array(image, chunks), tile=tile, **chosen)
+    assert_same(found, whole(image, **chosen))
+
+
+@draws("lazy, in two passes", 10)
+def test_lazy_arrays_too_large_to_keep_give_the_bits_of_one_tile(seed):
+    image, chosen, tile, chunks = job(np.random.default_rng(seed))
+    with patch.object(lazy, "MOST_KEPT", 0):
         found = in_memory(da.from_array(image, chunks), tile=tile, **chosen)
     assert_same(found, whole(image, **chosen))
 
 
-@settings(max_examples=4)
-@given(job=jobs())
-def test_a_cluster_gives_the_bits_of_one_tile(cluster, job):
-    image, chosen, tile, chunks = job
+@draws("cluster", 8)
+def test_a_cluster_gives_the_bits_of_one_tile(cluster, seed):
+    image, chosen, tile, chunks = job(np.random.default_rng(seed))
     expected, chosen = whole(image, **chosen), chosen | {"tile": tile, "scheduler": cluster}
     assert_same(through_files(image, chunks, **chosen), expected)
     assert_same(in_memory(da.from_array(image, chunks), **chosen), expected)

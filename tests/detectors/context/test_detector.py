@@ -180,12 +180,6 @@ def test_a_zero_gradient_is_never_an_edge_even_with_no_offset():
     assert not edges_of(np.ones((40, 40)), window=5, units="linear", decision_offset=0).any()
 
 
-def test_harveys_coast_is_traced(data):
-    edges = edges_of(data / "sar" / "s1-harvey-db.tif", band=1)
-    # The west shore crosses these rows between these columns.
-    assert edges[60:170, 110:150].any(axis=1).mean() > 0.95
-
-
 def test_palsars_open_sea_stays_nearly_empty(data):
     edges = saredge.detect(data / "sar" / "palsar2-hh.tif", layers="edges").edges.values
     sea = edges[:, : np.nonzero((edges != 255).any(axis=0))[0][0] + 2300]

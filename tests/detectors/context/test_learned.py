@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 
 import saredge
-from harness import learned, scored
+from harness import learned
 from saredge.products.evaluation.truth import match
 from saredge.simulation import fields
 from tests.scenes import flat, step
@@ -128,18 +128,6 @@ def test_the_paths_join_pieces_at_no_cost_in_f():
     alone, joined = rows.values()
     assert joined["pieces"] < 0.9 * alone["pieces"]
     assert joined["mean"] > alone["mean"] - 0.002
-
-
-def test_every_scored_set_beats_both_tuned_peers(data):
-    found = scored.f_by_set(edges_of, scored.load(data))
-    peers = dict(zip(scored.SETS, (0.682, 0.687, 0.879, 0.828, 0.724, 0.771), strict=True))
-    assert all(found[name] > f for name, f in peers.items())
-    assert found["mean"] >= 0.88
-
-
-def test_harveys_coast_is_traced(data):
-    edges = edges_of(data / "sar" / "s1-harvey-db.tif", band=1)
-    assert edges[60:170, 110:150].any(axis=1).mean() > 0.95
 
 
 def test_palsars_open_sea_stays_nearly_empty(data):

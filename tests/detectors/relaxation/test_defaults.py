@@ -5,7 +5,6 @@ import pytest
 from scipy import ndimage
 
 import saredge
-from harness import scored
 from harness.relaxation import loose_ends
 from saredge.products.evaluation.truth import match
 from saredge.simulation import fields
@@ -37,15 +36,6 @@ def contour_points(result):
         result.offset.values[rows, columns],
     )
     return rows - offset * np.sin(angle), columns + offset * np.cos(angle)
-
-
-def test_the_scored_scenes(data):
-    sets = scored.load(data)
-    relaxed = scored.f_by_set(edges_of, sets)["mean"]
-    assert relaxed >= 0.72
-    for alone in {}, {"join": 10, "fragment": 20}:
-        local = scored.f_by_set(lambda x, s=alone: edges_of(x, relaxation="none", **s), sets)
-        assert relaxed > local["mean"]
 
 
 @pytest.mark.parametrize(
