@@ -14,7 +14,7 @@ from saredge import RunError
 from saredge.inputs.formats.gdal_handles import DatasetHandle
 from saredge.storage import aws, s3
 from saredge.storage.location import Location
-from tests.batch.jobs import scene
+from tests.batch.jobs import layers, scene
 from tests.buckets import KEY, SECRET
 from tests.inputs.files import detect
 from tests.storage.proxy import Proxy
@@ -144,6 +144,17 @@ def test_a_refusal_is_taken_neither_for_missing_nor_for_success(folder, proxy, t
     ):
         with pytest.raises(RunError, match=r"AccessDenied|403|privileges"):
             call()
+
+
+def test_keys_that_may_get_but_not_list_read_a_geotiff(folder, proxy, tmp_path, capsys):
+    (folder / "a.tif").upload(scene(tmp_path / "a.tif"))
+    # Without ListBucket, S3 also answers 403 for an object that does not exist.
+    proxy.refuse(lambda request: None if request.path.endswith("/a.tif") else 403)
+    assert detect(folder / "a.tif", tmp_path / "there.zarr") == 0
+    assert detect(tmp_path / "a.tif", tmp_path / "here.zarr") == 0
+    assert (layers(tmp_path / "there.zarr") == layers(tmp_path / "here.zarr")).all()
+    assert detect(folder / "a.zarr", tmp_path / "other.zarr") != 0
+    assert "needs s3:ListBucket" in capsys.readouterr().err
 
 
 def test_an_upload_may_take_longer_than_a_reply(folder, proxy, tmp_path, monkeypatch):

@@ -162,8 +162,17 @@ class Location:
         """This file's size and version, or None if it is no file."""
         if not self.remote:
             return _local_entry(self.name, self.path) if self.path.is_file() else None
-        with suppress(FileNotFoundError), self._bucket() as bucket:
-            return _remote_entry(self.name, bucket.head(self._key)) if self._key else None
+        from saredge.storage.s3 import Denied
+
+        try:
+            with suppress(FileNotFoundError), self._bucket() as bucket:
+                return _remote_entry(self.name, bucket.head(self._key)) if self._key else None
+        except Denied:
+            # Keys that may not list are refused for a missing object. Nothing lies inside a file.
+            with suppress(Denied):
+                if (above := self.parent.entry()) and above.size:
+                    return None
+            raise
         return None
 
     def children(self) -> list[str]:
