@@ -33,7 +33,7 @@ from saredge.storage.location import Location
 T = TypeVar("T")
 
 _MOST_KEPT = 4
-"""So many bands keep their sample windows for the calibration, which saves decoding them again."""
+"""The number of bands that keep their sample windows, so that calibration decodes none again."""
 
 
 @dataclass(frozen=True)
@@ -204,12 +204,9 @@ def _bands(
         plain = Decoder(kind.name, fills, float(plane.scale), float(plane.offset))
         plain = replace(plain, floor=survey.floor(plain), areas=own_areas(plane))
         masked, unmasked = replace(plain, areas=plain.areas + mask), plain if mask else None
-        band = Band(
-            plane.name, plane.pixels, masked, plane.chunks, unmasked, windows or SampleCache()
-        )
-        bands.append(
-            replace(band, empty=survey.empty and kind.name != "linear", coords=plane.coords)
-        )
+        empty, cache = survey.empty and kind.name != "linear", windows or SampleCache()
+        stored = plane.name, plane.pixels, masked, plane.chunks
+        bands.append(Band(*stored, unmasked, cache, empty, plane.coords))
     return tuple(bands), list(_describe(bands, units, surveys))
 
 

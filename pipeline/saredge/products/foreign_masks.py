@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from saredge.core.geometry import Box
 from saredge.core.sampling import varied_windows
@@ -84,6 +85,7 @@ def _is_grey(planes: Sequence[Plane], boxes: Sequence[Box]) -> bool:
 
 
 def _surveyed(marks: Marks, boxes: Sequence[Box]) -> Marks:
+    """The mask, with the meaning of its zeros and fills that its sample windows show."""
     samples = [read(marks.plane, marks.fills, box.slices) for box in boxes]
     values = np.concatenate([stored[~missing] for stored, missing in samples])
     drawn = values[values != 0]
@@ -99,8 +101,6 @@ def _surveyed(marks: Marks, boxes: Sequence[Box]) -> Marks:
 
 def _are_lines(masks: Sequence[Flags]) -> bool:
     """Whether most of the marked pixels are neither alone nor inside a filled area."""
-    from scipy import ndimage
-
     square = np.ones((5, 5), np.uint8)
     near = np.concatenate([ndimage.correlate(m.view(np.uint8), square)[m] for m in masks])
     return bool(2 * np.count_nonzero((near >= 4) & (near < square.size)) > len(near))

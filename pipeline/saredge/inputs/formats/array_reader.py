@@ -54,7 +54,8 @@ class ArrayReader:
         """Each plane: a view of the array, or else a reader of its windows."""
         if self.on_disk:
             return planes_of(self, math.prod(self.bands.values()))
-        values, order = self.variable.data, (*self.bands, *self.axes)
+        values = self.variable.data if self.variable.chunks else self.variable.values
+        order = (*self.bands, *self.axes)
         values = values if order == tuple(sorted(order)) else values.transpose(order)
         return [values[at] for at in np.ndindex(*self.bands.values())] if self.bands else [values]
 

@@ -63,7 +63,7 @@ def _check_length(dataset: Any) -> None:
 
 def _check_index(name: str) -> None:
     """Open each frame of a tile index: GDAL would read one that it cannot open as nodata."""
-    from pyogrio import raw, read_info
+    from pyogrio import raw, read_info  # on demand: it loads a second GDAL, of 33 MB
 
     index, layer, column = Path(name.removeprefix("GTI:")), None, None
     folder = index.parent

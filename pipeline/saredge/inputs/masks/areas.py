@@ -43,6 +43,7 @@ def open_mask(path: str, grid: Grid) -> tuple[tuple[Area, ...], tuple[Location, 
     if not location.exists():
         raise InputError(f"the mask {location} does not exist")
     if location.suffix in _VECTOR_SUFFIXES:
+        # On demand: pyogrio loads a second GDAL, of 33 MB.
         from saredge.inputs.masks.polygons import read_polygons
 
         return (read_polygons(location, grid),), (location,)
