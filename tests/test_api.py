@@ -112,6 +112,18 @@ def test_a_stopped_call_resumes_and_a_finished_one_is_skipped(kind, tmp_path, mo
     assert len(set(ran)) == 12
 
 
+def test_a_file_that_xarray_opens_again_is_known_by_its_pixels(tmp_path):
+    xr.DataArray(PIXELS, dims=("y", "x")).to_netcdf(file := tmp_path / "a.nc")
+
+    def call(rows):
+        with xr.open_dataarray(file) as image:
+            return saredge.detect(image[rows], tmp_path / "a.zarr").load()
+
+    assert call(slice(0, 64)).identical(call(slice(0, 64)))
+    with pytest.raises(saredge.InputError, match="not the same pixels"):
+        call(slice(32, 96))
+
+
 @pytest.mark.parametrize("kind", ["numpy", "dask"])
 def test_arrays_are_stored_from_a_cluster(kind, cluster, tmp_path):
     stored = saredge.detect(IMAGES[kind], tmp_path / "a.zarr", tile=64, scheduler=cluster)

@@ -13,14 +13,16 @@ from typing import Any, TypeVar, cast
 import dask.array as da
 from dask.base import tokenize
 
+from saredge.core.geometry import Tiling
 from saredge.core.limits import refuse_oversize
-from saredge.core.scene import Band, SampleCache, Scene
+from saredge.core.scene import Band, Pixels, SampleCache, Scene
 from saredge.errors import InputError, RunError
 from saredge.geo.grid import Grid, placement_notes
 from saredge.inputs.formats.backscatter import BackscatterChoice
 from saredge.inputs.formats.dispatch import is_path, lasting_name, open_sources
 from saredge.inputs.formats.layer_names import auxiliary
 from saredge.inputs.formats.source import Plane, Source, listed
+from saredge.inputs.formats.windows import FilePixels
 from saredge.inputs.masks.areas import open_mask, own_areas
 from saredge.inputs.radiometry.complex_parts import pair_parts
 from saredge.inputs.radiometry.decoder import Area, Decoder
@@ -73,7 +75,7 @@ class Image:
         place = grid.shape, grid.transform, grid.gcps
         identity = {"files": files, "grid": _digest(place), "values": _digest(values)}
         if not (files and self.inputs):
-            identity["pixels"] = tokenize([band.pixels for band in bands])
+            identity["pixels"] = tokenize([_content(band.pixels) for band in bands])
         return identity | self.reading
 
 
@@ -222,6 +224,13 @@ def _describe(
         yield f"fill: {fill:g} is read as nodata, since it recurs far from all other values"
     if any(band.radiometry.reach and band.radiometry.units != "db" for band in bands):
         yield "zeros: dark ground where scattered, nodata where they form a border or a solid area"
+
+
+def _content(pixels: Pixels) -> Any:
+    """What tells an object's pixels from others in any process. A reader must be read for it."""
+    if not isinstance(pixels, FilePixels):
+        return pixels
+    return [tokenize(pixels[box.slices]) for box in Tiling(pixels.shape, 2048)]
 
 
 def _files_digest(file: Location) -> str:
