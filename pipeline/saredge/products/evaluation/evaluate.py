@@ -9,8 +9,8 @@ from typing import Any
 
 from saredge.core.geometry import Box, Tiling
 from saredge.core.sampling import Samples
+from saredge.engine.pools.base import Pool
 from saredge.engine.pools.choice import open_pool
-from saredge.engine.pools.threads import Pool
 from saredge.engine.sources import Sources
 from saredge.engine.tiles import map_tiles
 from saredge.errors import InputError
