@@ -18,7 +18,7 @@ import shapely
 import zarr
 
 import saredge
-from saredge.products.edges.stored import run_detection
+from saredge.products.rasters.stored import run_stored
 from saredge.simulation import fields, speckle
 
 CRS, TRANSFORM = "EPSG:32631", rasterio.Affine(10, 0, 400_000, 0, -10, 5_800_000)
@@ -34,7 +34,7 @@ def make_edges(store: Path, size: int) -> None:
         for top in range(0, size, side):
             strip = (clean * speckle(clean.shape, 4, rng=top))[: size - top]
             raster.write(strip, 1, window=((top, top + len(strip)), (0, size)))
-    run_detection(source, store, saredge.Settings())
+    run_stored(source, store, saredge.Settings())
     source.unlink()
 
 

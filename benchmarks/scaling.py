@@ -21,7 +21,7 @@ from benchmarks.mosaics import PERIOD, simulated, spread, write_mosaic
 from harness.clusters import Cluster
 from saredge.core.geometry import Box
 from saredge.inputs.image import open_image
-from saredge.products.edges.stored import run_detection
+from saredge.products.rasters.stored import run_stored
 from saredge.settings import Settings
 
 SMALL, LARGE = 4 * PERIOD, 11 * PERIOD
@@ -84,7 +84,7 @@ def plan(folder, quick):
     for chosen in PLANNED:
         flags = [f"--{name}={value}" for name, value in chosen.items()]
         whole_process(warm, output, *flags, "--tile=512")
-        summary = run_detection(source, output, Settings.parse(chosen | {"dry_run": True}))
+        summary = run_stored(source, output, Settings.parse(chosen | {"dry_run": True}))
         idle, peak = (whole_process(source, output, *flags, *dry)[2] for dry in (["--dry-run"], []))
         planned = summary.threads * summary.memory / 2**20
         print(f"| {' '.join(flags)} | {idle:.0f} | {planned:.0f} | {peak - idle:.0f} |", flush=True)
@@ -181,7 +181,7 @@ def serial(folder, scenes, quick):
         settings = Settings.parse({"scheduler": client, "overwrite": True, "units": "intensity"})
 
         def detect(source):
-            return run_detection(source, folder / "out.zarr", settings)
+            return run_stored(source, folder / "out.zarr", settings)
 
         detect(write_mosaic(folder / "warm.zarr", (2 * PERIOD,) * 2, real_period(scenes[0])))
         meter, totals = Meter(cluster), np.zeros(4)

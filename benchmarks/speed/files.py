@@ -13,7 +13,7 @@ from benchmarks import mosaics
 from saredge import Settings
 from saredge.core.geometry import Box
 from saredge.inputs.image import open_image
-from saredge.products.edges.stored import run_detection
+from saredge.products.rasters.stored import run_stored
 
 VARIABLE = "backscatter"
 
@@ -47,7 +47,7 @@ def _other(path, side, origin):
 
 
 def _edges(path, side, origin):
-    run_detection(write(path.with_name("image.zarr"), side, origin), path, Settings())
+    run_stored(write(path.with_name("image.zarr"), side, origin), path, Settings())
 
 
 def _dataset(path, side, origin):

@@ -11,10 +11,10 @@ from typing import Any, ParamSpec, TypeVar, Unpack
 import xarray as xr
 
 from saredge.errors import InputError
-from saredge.products.edges import arrays
 from saredge.products.edges.convergence import follow_relaxation
 from saredge.products.evaluation.evaluate import evaluate as evaluate_edges
 from saredge.products.evaluation.report import Evaluation
+from saredge.products.rasters import arrays
 from saredge.progress import Progress, silent
 from saredge.settings import Settings, keywords
 from saredge.settings.base import Group
@@ -76,11 +76,11 @@ def detect(
     """
     chosen = Settings.parse(settings)
     if output is not None:
-        return arrays.detect_and_open(image, output, chosen, mask_and_scale)
+        return arrays.stored_dataset(image, output, chosen, mask_and_scale)
     if chosen.dry_run:
         raise InputError("dry_run needs an output: add output='edges.zarr'")
     _warn_unused(chosen, "without output=", "overwrite", "zarr_format")
-    return arrays.detect(image, chosen, mask_and_scale)
+    return arrays.as_dataset(image, chosen, mask_and_scale)
 
 
 @_takes(EvaluateCall)

@@ -4,7 +4,7 @@ import numpy as np
 import zarr
 
 import saredge
-from saredge.products.edges.stored import run_detection
+from saredge.products.rasters.stored import run_stored
 from saredge.settings import Settings
 from saredge.simulation import fields, speckle
 
@@ -22,7 +22,7 @@ def store(path, image, chunks=(64, 64)):
 
 
 def run(source, output, **settings):
-    return run_detection(source, output, Settings.parse(settings))
+    return run_stored(source, output, Settings.parse(settings))
 
 
 def in_memory(image, **settings):

@@ -13,8 +13,8 @@ from saredge.batch.report import Result, write_json
 from saredge.batch.workers import Workers
 from saredge.errors import InputError
 from saredge.outputs.targets import output_at
-from saredge.products.edges.stored import run_detection
-from saredge.products.edges.summary import Summary
+from saredge.products.rasters.stored import run_stored
+from saredge.products.rasters.summary import Summary
 from saredge.progress import Progress
 from saredge.settings import Settings
 from saredge.settings.jobs import Job
@@ -50,17 +50,17 @@ class Steps:
         """Make the raster. `overwrite` spares one that answers the request, so a batch resumes."""
         if output_at(self.task.outputs["detect"]).finished():
             try:
-                return self._run_detection()
+                return self._run_stored()
             except InputError:
                 if not self.job.settings.overwrite:
                     raise
         where = {} if self.job.settings.dry_run else self.workers.settings()
-        return self._run_detection(overwrite=self.job.settings.overwrite, **where)
+        return self._run_stored(overwrite=self.job.settings.overwrite, **where)
 
-    def _run_detection(self, **more: Any) -> Summary:
+    def _run_stored(self, **more: Any) -> Summary:
         asked = self._settings("detect") | more | {"dry_run": self.job.settings.dry_run}
         inputs, output = list(map(str, self.task.inputs)), self.task.outputs["detect"]
-        return run_detection(inputs, output, Settings.parse(asked), progress=self.progress)
+        return run_stored(inputs, output, Settings.parse(asked), progress=self.progress)
 
     def _settings(self, command: str) -> dict[str, Any]:
         """The command's settings, with this scene's own mask and truth."""

@@ -65,9 +65,9 @@ def detect(typed: Namespace, flags: Flags) -> None:
     """find the edges of a SAR image or mosaic"""
     settings = Settings.parse((read_config(typed.config) if typed.config else {}) | flags)
     try:
-        from saredge.products.edges.stored import run_detection
+        from saredge.products.rasters.stored import run_stored
 
-        print(run_detection(typed.inputs, typed.output, settings, progress=shown))
+        print(run_stored(typed.inputs, typed.output, settings, progress=shown))
     except KeyboardInterrupt:
         message = "interrupted: finished tiles are kept, and the same command resumes"
         raise RunError(message) from None

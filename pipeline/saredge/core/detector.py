@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
-from saredge.core.scene import Tile
-from saredge_kernels.arrays import Bytes, Floats
+from saredge.core.scene import Raw, Tile
+from saredge_kernels.arrays import Floats
 
-Layers = dict[str, Bytes]
+Layers = dict[str, Raw]
+"""Packed layers by name."""
 Sweep = Literal["down", "up"]
 """The U recursion runs down the image and the L recursion up."""
 SWEEPS: tuple[Sweep, ...] = ("down", "up")

@@ -1,4 +1,4 @@
-"""The output layers. Each is computed and stored as bytes, with 255 for "no value"."""
+"""The output layers. Each is stored as integers, most as bytes with 255 for "no value"."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -25,18 +25,20 @@ def refuse_newer(record: Mapping[str, Any], name: object) -> None:
 
 @dataclass(frozen=True)
 class Layer:
-    """A layer's meaning and packing: value = byte × scale + offset."""
+    """A layer's meaning and packing: value = integer × scale + offset."""
 
     long_name: str
     units: str | None = None
     scale: float = 1.0
     offset: float = 0.0
+    dtype: str = "uint8"
+    fill: int = NODATA
     period: int = 0
     """For an angle, the bytes in a full turn."""
 
     @property
     def attrs(self) -> dict[str, str | float]:
-        """CF attributes of the stored bytes, bar the fill value."""
+        """CF attributes of the stored integers, bar the fill value."""
         attrs: dict[str, str | float] = {"long_name": self.long_name}
         if self.units:
             attrs |= {"units": self.units, "scale_factor": self.scale, "add_offset": self.offset}

@@ -7,9 +7,8 @@ import numpy as np
 
 from saredge.core.detector import Frame, Layers, Seam, Sweep
 from saredge.core.geometry import Box, Shape, TileIndex, Tiling
+from saredge.core.layers import LAYERS
 from saredge.engine.chains import Row
-from saredge_kernels.arrays import Bytes
-from saredge_kernels.codes import NODATA
 
 
 class Checkpoints(Protocol):
@@ -32,7 +31,7 @@ class MemoryCheckpoints:
     """Gathers the layers of an image in this process."""
 
     def __init__(self, tiling: Tiling, names: Iterable[str]) -> None:
-        self.layers = {name: np.empty(tiling.shape, np.uint8) for name in names}
+        self.layers = blank(names, tiling.shape)
         self.open = True
         self._tiling = tiling
         self._seams: dict[TileIndex, dict[Sweep, Seam]] = {}
@@ -56,10 +55,15 @@ class MemoryCheckpoints:
         return self._links.get((sweep, strip))
 
 
-def paste(whole: dict[str, Bytes], layers: Layers, box: Box, shape: Shape) -> None:
+def blank(names: Iterable[str], shape: Shape) -> Layers:
+    """Layers that are yet to be filled."""
+    return {name: np.empty(shape, LAYERS[name].dtype) for name in names}
+
+
+def paste(whole: Layers, layers: Layers, box: Box, shape: Shape) -> None:
     """Put a tile's layers, or nodata if it has none, at `box` in layers of the given shape."""
     for name, target in whole.items():
         if layers and box.shape == shape:
             whole[name] = layers[name]
         else:
-            target[box.slices] = layers[name] if layers else NODATA
+            target[box.slices] = layers[name] if layers else LAYERS[name].fill

@@ -18,7 +18,7 @@ from numcodecs import LZ4
 from saredge.core.detector import SWEEPS, Frame, Layers, Seam, Sweep
 from saredge.core.geometry import Box, TileIndex
 from saredge.engine import chains
-from saredge.engine.checkpoints import paste
+from saredge.engine.checkpoints import blank, paste
 from saredge.engine.overlap import TILE_TASK, TileJob, image_graph
 from saredge.engine.patches import Blocks
 from saredge.engine.sources import Sources
@@ -108,7 +108,7 @@ def _joined(names: Sequence[str], tiles: list[tuple[Box, Layers]]) -> Layers:
     """A block's layers, from those of its tiles."""
     first, last = tiles[0][0], tiles[-1][0]
     block = Box(first.top, first.left, last.bottom, last.right)
-    whole = {name: np.empty(block.shape, np.uint8) for name in names}
+    whole = blank(names, block.shape)
     for core, layers in tiles:
         paste(whole, layers, core.within(block), block.shape)
     return whole

@@ -9,6 +9,7 @@ import numpy as np
 
 from saredge.core.detector import SWEEPS, Frame, Layers, Seam, Sweep
 from saredge.core.geometry import TileIndex, Tiling
+from saredge.core.layers import LAYERS
 from saredge.errors import RunError
 from saredge.geo.grid import Grid
 from saredge.outputs import integrity, records, zarr_group
@@ -17,7 +18,6 @@ from saredge.outputs.provenance import Record
 from saredge.storage.location import Location
 from saredge.storage.lock import LockToken
 from saredge_kernels.arrays import Floats
-from saredge_kernels.codes import NODATA
 
 CHECKPOINTS = ".saredge"
 """The folder of records inside an unfinished group. It goes when the group is complete."""
@@ -90,7 +90,9 @@ class StoredCheckpoints:
     def save_tile(self, index: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None:
         shape = zarr_group.chunk_shape(self.tiling)
         keys = {n: zarr_group.chunk_key(self.zarr_format, n, *index) for n in self.names if layers}
-        chunks = {key: zarr_group.encode_chunk(layers[name], shape) for name, key in keys.items()}
+        chunks = {
+            key: zarr_group.encode_chunk(name, layers[name], shape) for name, key in keys.items()
+        }
         header = {
             "counts": _count(layers, self.tiling.box(*index).size),
             "chunks": {key: fingerprint(chunk) for key, chunk in chunks.items()},
@@ -167,12 +169,12 @@ class StoredCheckpoints:
         """Delete the chains' links, which no longer hold once a tile is run from a new guess."""
         (self.group / CHECKPOINTS / "links").delete()
 
-    def finish(self, counts: Counts) -> None:
+    def finish(self, outcome: Record) -> None:
         """Mark the group complete, and drop the records and the drafts of killed writers."""
         self.check()
         if not self.group.remote:
             self._drop_drafts()
-        zarr_group.amend(self.group, {"complete": True, "pixels": counts._asdict()})
+        zarr_group.amend(self.group, {"complete": True} | outcome)
         for name in () if self.group.remote else zarr_group.ROOT_FILES:
             flush(self.group.path / name)
         (self.group / CHECKPOINTS).delete()
@@ -209,5 +211,6 @@ def _frames(sides: list[Floats]) -> list[Frame]:
 def _count(layers: Layers, size: int) -> Counts:
     if not layers:
         return Counts(0, size)
-    edges = int(np.count_nonzero(layers["edges"] == 1))
-    return Counts(edges, int(np.count_nonzero(layers["edges"] == NODATA)))
+    name = "edges" if "edges" in layers else next(iter(layers))
+    edges = int(np.count_nonzero(layers[name] == 1)) if name == "edges" else 0
+    return Counts(edges, int(np.count_nonzero(layers[name] == LAYERS[name].fill)))

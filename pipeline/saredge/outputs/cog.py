@@ -26,8 +26,6 @@ _TRAILER_BYTES = 4
 """GDAL repeats so many of a block's bytes after it, in a COG."""
 _PLAIN = {
     "driver": "GTiff",
-    "dtype": "uint8",
-    "nodata": NODATA,
     "photometric": "minisblack",
     "interleave": "pixel",
     "tiled": True,
@@ -66,11 +64,12 @@ def write_cog(
     from saredge.inputs.formats.gdal_handles import opened
 
     final = Location.parse(draft).gdal_path
-    plain = f"{final}.plain.tif"
+    plain, first = f"{final}.plain.tif", kinds[next(iter(layers))]
+    form = _PLAIN | {"count": len(layers), "dtype": first.dtype, "nodata": first.fill}
     try:
         with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
-            _write_plain(plain, layers, grid, attrs, kinds)
-            _write_overviews(plain, grid.shape, len(layers))
+            _write_plain(plain, layers, form | grid.profile(), attrs, kinds)
+            _write_overviews(plain, grid.shape, form)
             with opened(plain) as source:
                 rasterio.shutil.copy(source, final, **_FINAL)
             _check_blocks(final)
@@ -138,13 +137,13 @@ def _blocks(dataset: Any) -> Iterator[tuple[Any, int, int]]:
 def _write_plain(
     name: str,
     layers: Mapping[str, Pixels],
-    grid: Grid,
+    form: Mapping[str, Any],
     attrs: Mapping[str, Any],
     kinds: Mapping[str, Layer],
 ) -> None:
     from saredge.inputs.formats.gdal_handles import opened
 
-    with opened(name, "w", count=len(layers), **_PLAIN, **grid.profile()) as plain:
+    with opened(name, "w", **form) as plain:
         plain.descriptions = list(layers)
         plain.scales = [kinds[layer].scale for layer in layers]
         plain.offsets = [kinds[layer].offset for layer in layers]
@@ -154,14 +153,14 @@ def _write_plain(
     _check_blocks(name)
 
 
-def _write_overviews(name: str, shape: Shape, count: int) -> None:
+def _write_overviews(name: str, shape: Shape, form: Mapping[str, Any]) -> None:
     """GDAL takes NAME.ovr as the overview of NAME. Its own resamplings break thin lines up."""
     from saredge.inputs.formats.gdal_handles import opened
 
     while max(shape) > BLOCK:
         shape = -(-shape[0] // 2), -(-shape[1] // 2)
-        size = {"count": count, "height": shape[0], "width": shape[1]}
-        with opened(name) as finer, opened(name := f"{name}.ovr", "w", **size, **_PLAIN) as coarser:
+        size = {"height": shape[0], "width": shape[1]}
+        with opened(name) as finer, opened(name := f"{name}.ovr", "w", **size, **form) as coarser:
             _fill(coarser, partial(_halved, finer), _TILE // 2)
         _check_blocks(name)
 
@@ -184,8 +183,9 @@ def _check_blocks(name: str) -> None:
 def _halved(finer: Any, box: Box) -> Bytes:
     """The largest value of each 2×2 block, and nodata only where it has no other."""
     values = finer.read(window=((2 * box.top, 2 * box.bottom), (2 * box.left, 2 * box.right)))
-    values += np.uint8(1)  # nodata wraps round to 0
+    shift = np.uint8(finer.nodata == NODATA)
+    values += shift  # nodata is now 0
     values = np.pad(values, ((0, 0), (0, values.shape[1] % 2), (0, values.shape[2] % 2)))
     rows = np.maximum(values[:, ::2], values[:, 1::2])
-    halved: Bytes = np.maximum(rows[..., ::2], rows[..., 1::2]) - np.uint8(1)
+    halved: Bytes = np.maximum(rows[..., ::2], rows[..., 1::2]) - shift
     return halved

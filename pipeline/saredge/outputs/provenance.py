@@ -7,20 +7,22 @@ from typing import Any
 from saredge.core.layers import FORMAT
 from saredge.inputs.image import Image
 from saredge.settings import Settings
+from saredge.settings.rasters import RasterSettings
 from saredge.storage.redaction import redact
 from saredge.version import __version__
 
 Record = dict[str, Any]
-REQUEST = ("settings", "identity", "zarr_format")
+REQUEST = ("product", "settings", "identity", "zarr_format")
 """The parts of a record in which a rerun must agree."""
 _MOST_DIFFERENCES = 4
 
 
-def request(image: Image, settings: Settings) -> Record:
+def request(image: Image, settings: RasterSettings) -> Record:
     """What is asked for. A stored output adds the input's `identity`, to know it again."""
     record = {
         "version": __version__,
         "format": FORMAT,
+        "product": settings.product,
         "settings": settings.decisive(),
         "shape": image.grid.shape,
         "inputs": image.inputs,
@@ -31,7 +33,10 @@ def request(image: Image, settings: Settings) -> Record:
 
 def change_from_finished(old: Record, new: Record) -> str:
     """How a request differs from that of a finished result, which an upgrade leaves valid."""
-    old = old | {"settings": Settings.parse({}).decisive() | old["settings"]}
+    if (product := old.get("product", Settings.product)) != new["product"]:
+        return f"it holds {product}, not {new['product']}"
+    if product == Settings.product:
+        old = old | {"settings": Settings.parse({}).decisive() | old["settings"]}
     if old["version"] != new["version"]:  # it may name bands or decode values in another way
         lasting = {key: old["identity"].get(key) for key in ("files", "pixels")}
         old["identity"] = new["identity"] | lasting

@@ -9,7 +9,7 @@ from saredge.core.layers import refuse_newer
 from saredge.errors import InputError
 from saredge.geo.grid import Grid
 from saredge.outputs import checkpoints, integrity, zarr_group
-from saredge.outputs.checkpoints import Counts, StoredCheckpoints
+from saredge.outputs.checkpoints import StoredCheckpoints
 from saredge.outputs.cog import cog_attrs, cog_damage, is_cog, write_cog
 from saredge.outputs.integrity import Condition
 from saredge.outputs.provenance import Record
@@ -46,8 +46,8 @@ class Output(ABC):
         """What has become of the finished result. `deep` reads every byte of it."""
 
     @abstractmethod
-    def publish(self, work: StoredCheckpoints, grid: Grid, counts: Counts) -> None:
-        """Make the finished work the output."""
+    def publish(self, work: StoredCheckpoints, grid: Grid, outcome: Record) -> None:
+        """Make the finished work the output, with `outcome` added to its record."""
 
     @abstractmethod
     def recover(self) -> None:
@@ -89,8 +89,8 @@ class ZarrOutput(Output):
     def examine(self, record: Record, deep: bool = False) -> Condition:
         return integrity.examine(self.location, record, deep)
 
-    def publish(self, work: StoredCheckpoints, grid: Grid, counts: Counts) -> None:
-        work.finish(counts)
+    def publish(self, work: StoredCheckpoints, grid: Grid, outcome: Record) -> None:
+        work.finish(outcome)
         self.recover()
 
     def recover(self) -> None:
@@ -158,10 +158,10 @@ class CogOutput(Output):
         edits = () if is_cog(self.location) else ("another program has saved it",)
         return Condition((damage,) if damage else (), edits)
 
-    def publish(self, work: StoredCheckpoints, grid: Grid, counts: Counts) -> None:
+    def publish(self, work: StoredCheckpoints, grid: Grid, outcome: Record) -> None:
         record = zarr_group.read_record(self.staging) or {}
         record = {key: record[key] for key in record.keys() - {"arrays", "zarr_format"}}
-        record |= {"complete": True, "pixels": counts._asdict()}
+        record |= outcome | {"complete": True}
         layers = zarr_group.open_layers(self.staging, list(work.names))
         with drafting(self.location, self.side_folder) as draft:
             write_cog(draft, layers, grid, record)

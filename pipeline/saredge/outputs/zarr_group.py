@@ -11,13 +11,12 @@ from zarr.codecs import ZstdCodec
 
 from saredge.core.geometry import Shape, Tiling
 from saredge.core.layers import LAYERS
+from saredge.core.scene import Raw
 from saredge.geo.grid import Grid
 from saredge.geo.write import layer_attrs, root_attrs, sidecars, write_grid
 from saredge.outputs.provenance import Record
 from saredge.outputs.records import CODEC
 from saredge.storage.location import Location
-from saredge_kernels.arrays import Bytes
-from saredge_kernels.codes import NODATA
 
 ROOT_FILES = (".zattrs", "zarr.json", ".zmetadata", ".zgroup")
 """The group's own metadata. One of the first two holds the record."""
@@ -84,18 +83,18 @@ def chunk_shape(tiling: Tiling) -> Shape:
 def is_as_created(layer: Any, tiling: Tiling) -> bool:
     """Whether an array has a layer's type, shape and chunks. A copy by xarray may have others."""
     form = layer.dtype, layer.shape, layer.chunks, layer.shards
-    return form == (np.uint8, tiling.shape, chunk_shape(tiling), None)
+    return form == (LAYERS[layer.basename].dtype, tiling.shape, chunk_shape(tiling), None)
 
 
 def chunk_key(zarr_format: int, layer: str, strip: int, column: int) -> str:
     return f"{layer}/{strip}.{column}" if zarr_format == 2 else f"{layer}/c/{strip}/{column}"
 
 
-def encode_chunk(values: Bytes, shape: Shape) -> bytes:
+def encode_chunk(layer: str, values: Raw, shape: Shape) -> bytes:
     """A tile of one layer as a stored chunk. Zarr stores the last chunks at full size too."""
     if values.shape != shape:
         missing = [(0, full - size) for full, size in zip(shape, values.shape, strict=True)]
-        values = np.pad(values, missing, constant_values=NODATA)
+        values = np.pad(values, missing, constant_values=LAYERS[layer].fill)
     return bytes(CODEC.encode(np.ascontiguousarray(values)))
 
 
@@ -106,15 +105,15 @@ def _create_layer(root: Any, name: str, grid: Grid, tiling: Tiling) -> None:
         attributes["_ARRAY_DIMENSIONS"] = list(grid.dims)
         options = {"compressors": CODEC}
     else:
-        attributes["_FillValue"] = NODATA
+        attributes["_FillValue"] = LAYERS[name].fill
         codec = ZstdCodec(level=CODEC.level, checksum=CODEC.checksum)
         options = {"compressors": codec, "dimension_names": grid.dims}
     root.create_array(
         name,
         shape=grid.shape,
         chunks=chunk_shape(tiling),
-        dtype="uint8",
-        fill_value=NODATA,
+        dtype=LAYERS[name].dtype,
+        fill_value=LAYERS[name].fill,
         attributes=attributes,
         **options,
     )

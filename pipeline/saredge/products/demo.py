@@ -9,8 +9,8 @@ import rasterio
 
 from saredge.errors import InputError
 from saredge.outputs.targets import output_at
-from saredge.products.edges.stored import run_detection
 from saredge.products.picture import plot
+from saredge.products.rasters.stored import run_stored
 from saredge.progress import Progress, silent
 from saredge.settings import Settings
 from saredge.simulation import coast
@@ -34,7 +34,7 @@ def demo(
     _write(_mosaic(), image, overwrite)
     yield f"{image}: a simulated coast, {LOOKS} looks, 10 m pixels"
     settings = Settings.parse({"tile": TILE, "overwrite": True})
-    yield str(run_detection(str(image), edges, settings, progress=progress))
+    yield str(run_stored(str(image), edges, settings, progress=progress))
     plot(str(edges), str(picture), overwrite=overwrite)
     yield f"{picture}: the edges over the backscatter"
 

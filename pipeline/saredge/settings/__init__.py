@@ -1,11 +1,11 @@
 """One model gives the flags, the keywords and the TOML keys their names, defaults and checks.
 
 In reading order: `base`; the groups of a detection (`method`, `inputs`, `running`, `cluster`,
-`context`, `relaxation`, `operators`); `evaluation` and `products`; `files`, `jobs` and `slurm` for
-TOML; and `keywords`, which repeats the models for type checkers.
+`context`, `relaxation`, `operators`); `rasters`; `evaluation` and `products`; `files`, `jobs` and
+`slurm` for TOML; and `keywords`, which repeats the models for type checkers.
 """
 
-from typing import Any, Self
+from typing import Self
 
 from pydantic import model_validator
 
@@ -14,6 +14,7 @@ from saredge.settings.context import ContextSettings
 from saredge.settings.inputs import InputSettings
 from saredge.settings.method import MethodSettings
 from saredge.settings.operators import OperatorSettings
+from saredge.settings.rasters import RasterSettings
 from saredge.settings.relaxation import RelaxationSettings
 from saredge.settings.running import RunSettings
 
@@ -41,12 +42,12 @@ class Settings(
     OperatorSettings,
     RelaxationSettings,
     ContextSettings,
-    ClusterSettings,
-    RunSettings,
-    InputSettings,
     MethodSettings,
+    RasterSettings,
 ):
     """Everything that a detection can be told."""
+
+    product = "edges"
 
     @model_validator(mode="after")
     def _check_readers(self) -> Self:
@@ -60,8 +61,3 @@ class Settings(
         if self.looks and self.units == "linear":
             raise ValueError("looks measures speckle, which units 'linear' does not have")
         return self
-
-    def decisive(self) -> dict[str, Any]:
-        """The settings that can change a result, as JSON values."""
-        incidental = {*RunSettings.model_fields, *ClusterSettings.model_fields, "run_in"}
-        return self.model_dump(mode="json", exclude=incidental)

@@ -5,15 +5,6 @@ from os import PathLike
 from typing import Any, Literal, TypedDict
 
 
-class MethodSettings(TypedDict, total=False):
-    method: Literal["context", "relaxation", "zero-crossing", "ratio", "sobel", "kirsch", "nevatia"]
-    scale: float | None
-    sensitivity: float
-    tune: bool
-    looks: float | None
-    layers: Sequence[str]
-
-
 class InputSettings(TypedDict, total=False):
     units: Literal["intensity", "amplitude", "db", "linear"] | None
     variable: Sequence[str] | None
@@ -33,6 +24,18 @@ class ClusterSettings(TypedDict, total=False):
     workers: int | None
     scheduler: Any
     wait: float
+
+
+class RasterSettings(InputSettings, RunSettings, ClusterSettings, total=False): ...
+
+
+class MethodSettings(TypedDict, total=False):
+    method: Literal["context", "relaxation", "zero-crossing", "ratio", "sobel", "kirsch", "nevatia"]
+    scale: float | None
+    sensitivity: float
+    tune: bool
+    looks: float | None
+    layers: Sequence[str]
 
 
 class ContextSettings(TypedDict, total=False):
@@ -68,10 +71,8 @@ class OperatorSettings(TypedDict, total=False):
 
 
 class Settings(
+    RasterSettings,
     MethodSettings,
-    InputSettings,
-    RunSettings,
-    ClusterSettings,
     ContextSettings,
     RelaxationSettings,
     OperatorSettings,

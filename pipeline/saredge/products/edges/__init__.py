@@ -1,4 +1,1 @@
-"""Edge maps, in memory, lazy or stored.
-
-In reading order: `tuning` (calibration), `stored`, `summary`, `arrays` and `convergence`.
-"""
+"""Edge maps: `tuning` calibrates a detector, and `convergence` follows one."""

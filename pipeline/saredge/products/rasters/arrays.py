@@ -1,4 +1,4 @@
-"""Detections as xarray Datasets: in memory, lazy, or read from a stored output."""
+"""Raster products as xarray Datasets: in memory, lazy, or read from a stored output."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -14,18 +14,15 @@ from xarray.coding.common import lazy_elemwise_func
 from xarray.core.indexing import LazilyIndexedArray
 
 from saredge.core.detector import Detector, Layers
-from saredge.core.geometry import Box, Tiling
+from saredge.core.geometry import Box
 from saredge.core.layers import LAYERS
 from saredge.core.scene import Scene
 from saredge.core.sizes import size_text
-from saredge.engine import resumable
-from saredge.engine.checkpoints import MemoryCheckpoints, paste
-from saredge.engine.lazy import lazy_layers
-from saredge.engine.plan import SMALLEST_SHARE, plan
+from saredge.engine.checkpoints import MemoryCheckpoints
+from saredge.engine.plan import plan
 from saredge.engine.pools import machine
 from saredge.engine.pools.choice import open_pool
 from saredge.engine.sources import Sources
-from saredge.engine.work import Work
 from saredge.errors import InputError
 from saredge.geo.grid import Grid
 from saredge.geo.write import georeference
@@ -34,9 +31,10 @@ from saredge.inputs.image import open_image
 from saredge.outputs import provenance
 from saredge.outputs.provenance import Record
 from saredge.outputs.targets import output_at
-from saredge.products.edges.stored import run_detection, shipped
-from saredge.products.edges.tuning import calibrate
-from saredge.settings import Settings
+from saredge.products.rasters.kinds import PRODUCTS, Findings
+from saredge.products.rasters.stored import run_stored, shipped
+from saredge.progress import uncounted
+from saredge.settings.rasters import RasterSettings
 from saredge.storage.redaction import redact
 from saredge_kernels.arrays import Bytes, Floats
 from saredge_kernels.codes import NODATA
@@ -47,22 +45,27 @@ _BESIDE_NODATA = np.float32(NODATA + 0.001)
 """Stands for a direction of 255 degrees, which is nodata in a raster that holds `edges` too."""
 
 
-def detect(image: Any, settings: Settings, unpack: bool = True) -> xr.Dataset:
-    """Detect into memory, or lazily for a Dask image with no named scheduler."""
-    opened = open_image(image, settings)
-    detector, calibration = calibrate(opened.scene, settings)
+def as_dataset(image: Any, settings: RasterSettings, unpack: bool = True) -> xr.Dataset:
+    """Make the product in memory, or lazily if it can be, for a Dask image and no scheduler."""
+    opened, product = open_image(image, settings), PRODUCTS[settings.product]
+    detector, calibration = product.calibrate(opened.scene, settings)
     sources = Sources.of(opened.scene)
-    route = _lazy if sources.lazy and settings.scheduler is None else _eager
     record = provenance.request(opened, settings) | {"calibration": calibration}
-    layers = route(sources.scene, detector, settings)
+    if product.lazy and sources.lazy and settings.scheduler is None:
+        with open_pool(settings) as pool:
+            work = plan(sources.scene, detector, settings.tile, pool).work
+        layers = product.lazy(work, settings.layers)
+    else:
+        layers, findings = _in_memory(sources, detector, settings)
+        record |= {key: value for key, value in findings.items() if key != "repaired"}
     return _dataset(layers, opened.grid, record, opened.notes, unpack)
 
 
-def detect_and_open(
-    image: Any, output: str | PathLike[str], settings: Settings, unpack: bool
+def stored_dataset(
+    image: Any, output: str | PathLike[str], settings: RasterSettings, unpack: bool
 ) -> xr.Dataset:
-    """Detect into a stored output, and open it lazily. A dry run prints its plan instead."""
-    summary = run_detection(image, output, settings)
+    """Store the product, and open it lazily. A dry run prints its plan instead."""
+    summary = run_stored(image, output, settings)
     if settings.dry_run:
         print(summary)
         return xr.Dataset()
@@ -71,47 +74,36 @@ def detect_and_open(
     sources = open_sources(summary.output, lambda *_: settings.layers)
     planes = (plane for source in sources for plane in source.planes)
     for name, plane in zip(settings.layers, planes, strict=True):
-        key, meta = f"{name}-{tokenize(summary.output, record)}", np.empty((0, 0), np.uint8)
+        key, meta = (
+            f"{name}-{tokenize(summary.output, record)}",
+            np.empty((0, 0), LAYERS[name].dtype),
+        )
         layers[name] = da.from_array(plane.pixels, record["tile"], key, meta=meta, fancy=False)
     result = _dataset(layers, sources[0].grid, record, summary.notes, unpack)
     result.encoding["source"] = summary.output
     return result
 
 
-def _lazy(scene: Scene, detector: Detector, settings: Settings) -> dict[str, Any]:
-    with open_pool(settings) as pool:
-        return lazy_layers(plan(scene, detector, settings.tile, pool).work, settings.layers)
-
-
-def _eager(scene: Scene, detector: Detector, settings: Settings) -> Layers:
-    side = max(scene.shape)
-    if side <= min(settings.tile or side, SMALLEST_SHARE) and settings.scheduler is None:
-        return _in_one_tile(Work(scene, detector, Tiling(scene.shape, side)), settings)
+def _in_memory(
+    sources: Sources, detector: Detector, settings: RasterSettings
+) -> tuple[Layers, Findings]:
+    scene, product = sources.scene, PRODUCTS[settings.product]
     _refuse_oversize(scene, settings)
-    with open_pool(settings) as pool:
+    with open_pool(settings, sources.lazy) as pool:
         work = plan(scene, detector, settings.tile, pool).work
-        if pool.remote:
-            layers = lazy_layers(shipped(work, pool), settings.layers)
-            return dict(zip(layers, pool.compute(*layers.values()), strict=True))
-        if len(work.tiling) == 1:
-            return _in_one_tile(work, settings)
+        if pool.remote and product.lazy:
+            layers = product.lazy(shipped(work, pool), settings.layers)
+            return dict(zip(layers, pool.compute(*layers.values()), strict=True)), {}
         kept = MemoryCheckpoints(work.tiling, settings.layers)
         try:
-            resumable.run(work, kept, pool)
+            return kept.layers, product.run(shipped(work, pool), kept, pool, (), uncounted)
         finally:
             kept.open = False
-        return kept.layers
 
 
-def _in_one_tile(work: Work, settings: Settings) -> Layers:
-    shape = work.scene.shape
-    layers: Layers = {name: np.empty(shape, np.uint8) for name in settings.layers}
-    paste(layers, work.run((0, 0)).layers, Box.whole(shape), shape)
-    return layers
-
-
-def _refuse_oversize(scene: Scene, settings: Settings) -> None:
-    needed, free = Box.whole(scene.shape).size * len(settings.layers), machine.memory()
+def _refuse_oversize(scene: Scene, settings: RasterSettings) -> None:
+    depth = sum(np.dtype(LAYERS[name].dtype).itemsize for name in settings.layers)
+    needed, free = Box.whole(scene.shape).size * depth, machine.memory()
     if needed > free:
         raise InputError(
             f"the result needs {size_text(needed)} and {size_text(free)} is free: "
@@ -132,8 +124,14 @@ def _dataset(
 
 
 def _variable(name: str, values: Any, grid: Grid, unpack: bool) -> xr.Variable:
-    if not (unpack and LAYERS[name].units):
-        return xr.Variable(grid.dims, values, LAYERS[name].attrs | _FILL)
+    layer = LAYERS[name]
+    packed = xr.Variable(
+        grid.dims, values, layer.attrs | {"_FillValue": values.dtype.type(layer.fill)}
+    )
+    if not (unpack and layer.units):
+        return packed
+    if layer.dtype != "uint8":
+        return xr.decode_cf(xr.Dataset({name: packed}))[name].variable
     table = _real_values(name)
     decode = partial(_look_up, np.where(table.values == NODATA, _BESIDE_NODATA, table.values))
     if isinstance(values, np.ndarray):

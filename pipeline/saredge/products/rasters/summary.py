@@ -1,7 +1,7 @@
-"""What a detection reports when it ends."""
+"""What a stored run reports when it ends."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from saredge.core.sizes import size_text
@@ -30,6 +30,12 @@ class Summary:
     available: int = 0
     seconds: float = 0.0
     tuning: Mapping[str, Any] | None = None
+    findings: tuple[str, ...] = ()
+    """What a product other than edges has to say of its result."""
+
+    def ending(self, record: Mapping[str, Any]) -> "Summary":
+        """The summary with the counts and findings of a finished output's record."""
+        return replace(self, findings=tuple(record.get("text", ())), **record["pixels"])
 
     def __str__(self) -> str:
         if self.state == "skipped":
@@ -63,7 +69,7 @@ class Summary:
         valid = max(pixels - self.nodata, 1)
         return [
             f"masked as nodata: {self.nodata} pixels ({self.nodata / pixels:.1%})",
-            f"edges: {self.edges} pixels ({self.edges / valid:.2%} of valid)",
-            f"{tiles}, {self.repaired} repaired",
+            *(self.findings or [f"edges: {self.edges} pixels ({self.edges / valid:.2%} of valid)"]),
+            tiles if self.findings else f"{tiles}, {self.repaired} repaired",
             f"time: {self.seconds:.1f} s on {self.threads} thread{'s' * (self.threads != 1)}",
         ]

@@ -1,4 +1,4 @@
-"""A detection from files to a stored output, which resumes where an earlier run stopped."""
+"""A raster product from files to a stored output, which resumes where an earlier run stopped."""
 
 import errno
 import os
@@ -10,7 +10,6 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from saredge.engine import resumable
 from saredge.engine.plan import Plan, plan
 from saredge.engine.pools.choice import Pool, open_pool
 from saredge.engine.sources import Sources
@@ -22,23 +21,23 @@ from saredge.outputs.checkpoints import Counts, StoredCheckpoints
 from saredge.outputs.integrity import brief
 from saredge.outputs.provenance import Record
 from saredge.outputs.targets import Output, ZarrOutput, output_at
-from saredge.products.edges.summary import Summary
-from saredge.products.edges.tuning import calibrate
+from saredge.products.rasters.kinds import PRODUCTS
+from saredge.products.rasters.summary import Summary
 from saredge.progress import Progress, silent
-from saredge.settings import Settings
+from saredge.settings.rasters import RasterSettings
 from saredge.storage.location import Location
 from saredge.storage.lock import LockToken, lock
 
 
-def run_detection(
+def run_stored(
     inputs: Any,
-    output: "str | os.PathLike[str] | Location",
-    settings: Settings,
+    output: "str | os.PathLike[str] | Location | Output",
+    settings: RasterSettings,
     progress: Progress = silent,
 ) -> Summary:
-    """Detect the edges of `inputs` into a .zarr or .tif, resuming or skipping an earlier run."""
+    """Make the settings' product of `inputs` in an output, resuming or skipping an earlier run."""
     start = time.perf_counter()
-    target = output_at(output)
+    target = output if isinstance(output, Output) else output_at(output)
     image = open_image(inputs, settings)
     target.refuse_harm(image.paths)
     job = _Job(image, target, settings, progress)
@@ -57,9 +56,9 @@ def shipped(work: Work, pool: Pool) -> Work:
 class _Job:
     """One request for one output."""
 
-    def __init__(self, image: Image, output: Output, settings: Settings, progress: Progress):
+    def __init__(self, image: Image, output: Output, settings: RasterSettings, progress: Progress):
         self.image, self.output, self.settings, self.progress = image, output, settings, progress
-        self.sources = Sources.of(image.scene)
+        self.product, self.sources = PRODUCTS[settings.product], Sources.of(image.scene)
         self.request = provenance.request(image, settings) | {"identity": image.identity}
         self.request["zarr_format"] = settings.zarr_format if isinstance(output, ZarrOutput) else 2
         self.summary = Summary(str(output.location), "done", image.grid.shape, image.notes)
@@ -73,10 +72,11 @@ class _Job:
         return None if self.output.side_folder.exists() and not self.settings.dry_run else found
 
     def run(self, pool: Pool) -> Summary:
-        # The edges are counted for the summary, whether or not they are stored.
-        layers = tuple(dict.fromkeys([*self.settings.layers, "edges"]))
+        # A product's first layer is counted for the summary, whether or not it is stored.
+        first = type(self.settings).model_fields["layers"].default[0]
+        layers = tuple(dict.fromkeys([*self.settings.layers, first]))
         counted = self.settings.model_copy(update={"layers": layers})
-        detector, calibration = calibrate(self.image.scene, counted)
+        detector, calibration = self.product.calibrate(self.image.scene, counted)
         record = self.request | {"calibration": calibration}
         self.summary = replace(self.summary, tuning=calibration.get("tuning"))
 
@@ -92,32 +92,28 @@ class _Job:
             return replace(self._described(chosen, done), state="planned")
         with (
             _naming_causes(self.output),
-            lock(self.output.side_folder, self.output.location) as claim,
+            lock(self.output.side_folder, self.output.location) as token,
         ):
             self.output.recover()
-            return self._found() or self._write(record, *planned(), pool, claim)
+            return self._found() or self._write(record, *planned(), pool, token)
 
     def _write(
-        self, record: Record, chosen: Plan, resumes: bool, pool: Pool, claim: LockToken
+        self, record: Record, chosen: Plan, resumes: bool, pool: Pool, token: LockToken
     ) -> Summary:
         group, tiling = self.output.group, chosen.work.tiling
         if not resumes:
             checkpoints.create(group, self.image.grid, record | {"tile": tiling.tile})
-        kept = StoredCheckpoints(group, tiling, self.settings.layers, record["zarr_format"], claim)
+        kept = StoredCheckpoints(group, tiling, self.settings.layers, record["zarr_format"], token)
         done = _intact(kept, pool)
         if len(done) < len(tiling):
             kept.forget_links()
         with self.progress(len(tiling), len(done)) as advance:
-            repaired = resumable.run(shipped(chosen.work, pool), kept, pool, done, advance)
-        counts = _close(kept, pool)
+            findings = self.product.run(shipped(chosen.work, pool), kept, pool, done, advance)
+        repaired = findings.pop("repaired", 0)  # it depends on the tiling, so it is not recorded
+        outcome = {"pixels": _close(kept, pool)._asdict(), **findings}
         self._refuse_mixture(kept)
-        self.output.publish(kept, self.image.grid, counts)
-        return replace(
-            self._described(chosen, len(done)),
-            repaired=repaired,
-            edges=counts.edges,
-            nodata=counts.nodata,
-        )
+        self.output.publish(kept, self.image.grid, outcome)
+        return replace(self._described(chosen, len(done)).ending(outcome), repaired=repaired)
 
     def _refuse_mixture(self, kept: StoredCheckpoints) -> None:
         now = {"identity": replace(self.image).identity}
@@ -132,7 +128,7 @@ class _Job:
         if change := provenance.change_from_finished(record, self.request):
             raise self._refusal("holds another result", change)
         if not (found := self.output.examine(record)).damage:
-            return replace(self.summary, state="skipped", **record["pixels"])
+            return replace(self.summary.ending(record), state="skipped")
         damage = brief(found.damage)
         if edits := found.edits or self.output.examine(record, deep=True).edits:
             raise self._refusal(f"is damaged ({damage}), and holds edits", brief(edits))

@@ -1,0 +1,4 @@
+"""Products that turn an image into layers on its grid, whether stored, in memory or lazy.
+
+In reading order: `kinds` (what differs between them), `stored`, `arrays` and `summary`.
+"""

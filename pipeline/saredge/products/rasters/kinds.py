@@ -1,0 +1,40 @@
+"""The raster products. Each is a calibration, and a run of the engine into checkpoints."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+from saredge.core.detector import Detector
+from saredge.core.geometry import TileIndex
+from saredge.core.scene import Scene
+from saredge.engine import resumable
+from saredge.engine.checkpoints import Checkpoints
+from saredge.engine.lazy import lazy_layers
+from saredge.engine.pools.base import Pool
+from saredge.engine.work import Work
+from saredge.products.edges import tuning
+from saredge.progress import Advance
+from saredge.settings import Settings
+
+Findings = dict[str, Any]
+"""What a run learnt of the whole image, as JSON values. `text` holds lines for the summary."""
+
+
+class RasterProduct(NamedTuple):
+    """How a product is made. The rest is the same for all: planning, storing and resuming."""
+
+    calibrate: Callable[[Scene, Any], tuple[Detector, dict[str, Any]]]
+    """From a scene and the settings, the tile function and a JSON record of what was measured."""
+    run: Callable[[Work, Checkpoints, Pool, Collection[TileIndex], Advance], Findings]
+    """Saves the layers of every tile that is not yet done."""
+    lazy: Callable[[Work, Sequence[str]], dict[str, Any]] | None = None
+    """The layers as Dask arrays, if the product can be one graph."""
+
+
+def _detect(
+    work: Work, kept: Checkpoints, pool: Pool, done: Collection[TileIndex], advance: Advance
+) -> Findings:
+    return {"repaired": resumable.run(work, kept, pool, done, advance)}
+
+
+PRODUCTS = {Settings.product: RasterProduct(tuning.calibrate, _detect, lazy_layers)}
+"""By the `product` of their settings."""

@@ -1,0 +1,22 @@
+"""What the settings of every raster product share."""
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from saredge.settings.cluster import ClusterSettings
+from saredge.settings.inputs import InputSettings
+from saredge.settings.running import RunSettings
+
+
+class RasterSettings(ClusterSettings, RunSettings, InputSettings):
+    """How an image is read, where the work runs, and how its result is stored."""
+
+    product: ClassVar[str]
+    if TYPE_CHECKING:  # each product declares its own
+
+        @property
+        def layers(self) -> tuple[str, ...]: ...
+
+    def decisive(self) -> dict[str, Any]:
+        """The settings that can change a result, as JSON values."""
+        incidental = {*RunSettings.model_fields, *ClusterSettings.model_fields, "run_in"}
+        return self.model_dump(mode="json", exclude=incidental)
