@@ -76,5 +76,12 @@ LAYERS = {
         1 / OFFSET_STEPS,
         -OFFSET_ZERO / OFFSET_STEPS,
     ),
+    "region": Layer("number of the region, from 1", dtype="uint32", fill=0),
+    "water": Layer("1 water, 0 not"),
+    "mean_db": Layer("mean power of the pixel's region", "dB", 0.01, -200, "uint16", 65535),
+    "border_offset": Layer(
+        "where a border lies between this pixel's centre and the next: (k + 1)/16 of the way, "
+        "with k in the high four bits across and the low four down, or 15 if unknown"
+    ),
     "label": Layer("quadruplet label of the 2x2 block whose first pixel this is"),
 }

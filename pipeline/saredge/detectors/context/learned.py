@@ -72,12 +72,17 @@ class LearnedEvidence:
     def calibration(self) -> Mapping[str, Any]:
         return {"network": network().digest} | ({"gains": self.gains} if any(self.gains) else {})
 
-    def candidates(self, tile: Tile, window: Box) -> Candidates:
+    def outputs(self, tile: Tile, window: Box) -> tuple[Bytes, Box, Bytes]:
+        """The network's blocks round a window, the area they cover, and the window's nodata."""
         area = _aligned(window.grown(self.reach, tile.image), network().grid << self.halvings)
         holes: list[Bytes] = []
         inputs = self._inputs(tile, area, window, holes)
         blocks = network()(next(inputs)) if len(self.gains) == 1 else self._fused(inputs, area)
-        place, missing = window.within(area), holes[-1]
+        return blocks, area, holes[-1]
+
+    def candidates(self, tile: Tile, window: Box) -> Candidates:
+        blocks, area, missing = self.outputs(tile, window)
+        place = window.within(area)
         found = ridges.find_ridges(*self._response(blocks), 1, astuple(place), missing, _WEAKEST)
         network_output.read_odds(blocks, found, place.top, place.left, self.halvings, _CREST)
         return Candidates(window, found, missing)
