@@ -107,10 +107,17 @@ def evaluate(
 
 
 @_takes(LinesCall)
-def lines(edges: Any, output: str | PathLike[str], **settings: Unpack[keywords.LinesCall]) -> int:
-    """Write an edge map's polylines to a .gpkg or .geojson file, and return their number.
+def lines(
+    edges: Any, output: str | PathLike[str] | None = None, **settings: Unpack[keywords.LinesCall]
+) -> Any:
+    """Trace an edge map's polylines.
 
-    `edges` is a result or output of `detect`, or any tool's mask as an array or a file.
+    Args:
+        edges: a result or output of `detect`, or any tool's mask as an array or a file.
+        output: a .gpkg or .geojson file to write them to.
+
+    Returns:
+        A GeoDataFrame, or with an `output` the number of lines.
     """
     from saredge.products.lines import lines  # pyogrio loads a GDAL of its own
 

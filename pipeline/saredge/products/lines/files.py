@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,7 +27,8 @@ from saredge.version import __version__
 
 Features = NDArray[np.void]
 """Records with a geometry under `wkb`, and a value for each field."""
-_BATCH = 100_000
+_BATCH = 16 << 20
+"""Bytes of geometry that are written together."""
 _STYLES = "layer_styles"
 """The table in which QGIS saves how a layer is drawn."""
 
@@ -38,6 +40,32 @@ class Layer(NamedTuple):
     geometry_type: str
     fields: Sequence[str]
     batches: Iterable[Features]
+
+
+def dated(layers: Iterable[tuple[str | None, Layer]]) -> Layer:
+    """One layer from that of each date, with a `date` field unless the only date is None."""
+    dates, parts = zip(*layers, strict=True)
+    first: Layer = parts[0]
+    if dates == (None,):
+        return first
+    batches = (
+        _with_date(batch, first.fields, date)
+        for date, part in zip(dates, parts, strict=True)
+        for batch in part.batches
+    )
+    return first._replace(fields=[*first.fields, "date"], batches=batches)
+
+
+def _with_date(batch: Features, fields: Sequence[str], date: str) -> Features:
+    names = ["wkb", *fields]
+    features = np.empty(len(batch), [*((n, batch.dtype[n]) for n in names), ("date", object)])
+    features[names], features["date"] = batch[names], date
+    return features
+
+
+def stamped(record: Mapping[str, Any]) -> str:
+    """A record as JSON, with saredge's version."""
+    return json.dumps({"version": __version__, **record}, default=str)
 
 
 def check_name(target: Location) -> Location:
@@ -54,23 +82,23 @@ def write(
     inputs: Iterable[str] = (),
     overwrite: bool = False,
 ) -> dict[str, int]:
-    """Write the layers in turn, all or nothing, and count the features of each.
+    """Write the layers, all or nothing, and count the features of each.
 
+    Their batches are drawn in step, so that one pass over an image can feed several.
     `record` says what they were made from. It goes in the file's metadata, under `saredge`.
     """
     is_package = target.suffix == ".gpkg"
     if not is_package and len(layers) > 1:
         raise InputError(f"{target} can hold one layer, not {len(layers)}: write a .gpkg")
     code = None if is_package else _geojson_code(crs, target)
-    text = json.dumps({"version": __version__, **record}, default=str)
+    text = stamped(record)
     seal = _PackageSeal() if is_package else _FeatureSeal()
     with publishing(target, partial(_is_ours, layers), inputs, overwrite, seal) as draft:
         package, counts = draft.with_suffix(".gpkg"), dict[str, int]()
-        for layer in layers:
-            for batch in _gathered(layer.batches):
-                with _writing():
-                    _append(package, layer, batch, crs, text, layer.name in counts, is_package)
-                counts[layer.name] = counts.get(layer.name, 0) + len(batch)
+        for layer, batch in _gathered(layers):
+            with _writing():
+                _append(package, layer, batch, crs, text, layer.name in counts, is_package)
+            counts[layer.name] = counts.get(layer.name, 0) + len(batch)
         with _writing():
             if not geopackage.is_whole(package, counts, indexed=is_package):
                 raise WriteError("the file was cut short")
@@ -91,15 +119,27 @@ def _writing() -> Iterator[None]:
         raise WriteError(error) from None
 
 
-def _gathered(batches: Iterable[Features]) -> Iterator[Features]:
-    """At least one batch, and few: GDAL indexes a layer's first write three times as fast."""
-    held: list[Features] = []
-    for batch in batches:
-        if sum(map(len, held)) >= _BATCH:
-            yield np.concatenate(held)
-            held.clear()
-        held.append(batch)
-    yield np.concatenate(held)
+def _gathered(layers: Sequence[Layer]) -> Iterator[tuple[Layer, Features]]:
+    """Few batches of each layer: GDAL indexes a layer's first write three times as fast."""
+    held: list[list[Features]] = [[] for _ in layers]
+
+    def released() -> Iterator[tuple[Layer, Features]]:
+        for layer, parts in zip(layers, held, strict=True):
+            if parts:
+                batch = np.concatenate(parts)
+                parts.clear()
+                yield layer, batch
+
+    size = 0
+    for batches in zip_longest(*(layer.batches for layer in layers)):
+        for parts, batch in zip(held, batches, strict=True):
+            if batch is not None:
+                parts.append(batch)
+                size += sum(map(len, batch["wkb"]))
+        if size >= _BATCH:
+            yield from released()
+            size = 0
+    yield from released()
 
 
 def _append(

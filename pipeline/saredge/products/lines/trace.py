@@ -16,6 +16,7 @@ from saredge.engine.tiles import map_tiles
 from saredge.geo.grid import placement_notes
 from saredge.products.edge_map import EdgeMap, file_names, open_edges
 from saredge.products.lines import files
+from saredge.products.lines.frames import deliver
 from saredge.products.lines.graph import MEASURES, Nodes, halo, read_nodes, trace
 from saredge.products.lines.pieces import OpenLines
 from saredge.products.lines.placement import Placement
@@ -27,15 +28,16 @@ from saredge.storage.redaction import redact
 log = logging.getLogger(__name__)
 
 
-def lines(edges: Any, output: str | PathLike[str], **settings: Any) -> int:
+def lines(edges: Any, output: str | PathLike[str] | None = None, **settings: Any) -> Any:
     """Write an edge map's polylines to a .gpkg or .geojson file, and return their number.
 
+    Without an output, return them as a GeoDataFrame.
     `edges` is the path of an output or of another tool's mask, a result of `detect`, or an array.
     The settings are `min_length`, `simplify` and `gap`, all in pixels, `tile`, and a cluster's.
     A file that was edited since saredge wrote it is replaced only with `overwrite=True`.
     """
     call = LinesCall.parse(settings)
-    target = files.check_name(Location.parse(output))
+    target = None if output is None else files.check_name(Location.parse(output))
     edge_map = open_edges(edges, ("edges", *MEASURES))
     placement = Placement(edge_map.grid)
     shaper = Shaper(placement, call.simplify, call.min_length)
@@ -45,10 +47,10 @@ def lines(edges: Any, output: str | PathLike[str], **settings: Any) -> int:
         strips = _strips(sources, Tiling(edge_map.shape, call.tile), call.gap, shaper, pool)
         layer = files.Layer("edges", "LineString", FIELDS, strips)
         record = _record(edges, edge_map, call)
-        counts = files.write([layer], target, placement.crs, record, edge_map.paths, call.overwrite)
+        found = deliver([layer], target, placement.crs, record, edge_map.paths, call.overwrite)
     for note in placement_notes(edge_map.grid):
         log.warning("%s", note)
-    return counts[layer.name]
+    return found
 
 
 def _record(edges: Any, edge_map: EdgeMap, call: LinesCall) -> dict[str, Any]:

@@ -1,0 +1,34 @@
+"""Features as a GeoDataFrame, where no file is named."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from saredge.products.lines.files import Layer, stamped, write
+from saredge.storage.location import Location
+
+
+def deliver(
+    layers: Sequence[Layer],
+    target: Location | None,
+    crs: str | None,
+    record: Mapping[str, Any],
+    inputs: Iterable[str] = (),
+    overwrite: bool = False,
+) -> Any:
+    """Write the layers and count the first one's features, or with no target, give its frame."""
+    if target is None:
+        return as_frame(layers[0], crs, record)
+    return write(layers, target, crs, record, inputs, overwrite)[layers[0].name]
+
+
+def as_frame(layer: Layer, crs: str | None, record: Mapping[str, Any]) -> Any:
+    """A GeoDataFrame of what a file would hold. Its attribute `saredge` is the record, as JSON."""
+    import geopandas  # slow to import, and no command needs it
+
+    features = np.concatenate(list(layer.batches))
+    shapes = geopandas.GeoSeries.from_wkb(features["wkb"], crs=crs)
+    frame = geopandas.GeoDataFrame({name: features[name] for name in layer.fields}, geometry=shapes)
+    frame.attrs["saredge"] = stamped(record)
+    return frame
