@@ -1,98 +1,81 @@
 """The loss and the optimiser."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from saredge_kernels.context import network_input
-from saredge_kernels.context.network_output import AXIS, CHANNELS, NEAR, RIDGE, SIDE, UNIT
-from training.network import Network
+from saredge_kernels.context.network_output import AXIS, CHANNELS, UNIT
+from training.examples import Example
+from training.network import Conv, Network
 
-DIRECTION_WEIGHTS = 0.25, 0.1
-"""Of the axis and of the side, beside the two cross-entropies."""
+_IS_LOGIT = torch.arange(CHANNELS) < AXIS
+_MOMENTUM, _MEMORY = 0.95, 0.995
+_REFRESH = 200
+"""Steps between two diagonalisations. At first they come at every power of two."""
 
 
-def losses(output: Tensor, inputs: Tensor, targets: Tensor) -> Tensor:
-    """Each example's cross-entropy of ridge and of nearness, and squared error of direction."""
-    target = targets / 255
-    cells = (inputs[:, None, :, :, network_input.VALID] > network_input.ZERO).float()
-    # A block beside valid pixels counts too: thinning reads it.
-    valid = functional.max_pool2d(cells, 4, 2, 1)[:, 0, :, :, None]
-    entropy = functional.binary_cross_entropy_with_logits(
-        output[..., :AXIS], target[..., :AXIS], reduction="none"
-    )
-    error = (output[..., AXIS:] / UNIT - (2 * target[..., AXIS:CHANNELS] - 1)) ** 2
-    error = error * target[..., CHANNELS:].repeat(1, 1, 1, 4)
-    means = (torch.cat([entropy, error], -1) * valid).mean((1, 2))
-    axis, side = means[:, AXIS:SIDE].mean(1), means[:, SIDE:].mean(1)
-    direction = DIRECTION_WEIGHTS[0] * axis + DIRECTION_WEIGHTS[1] * side
-    parts = torch.stack([2 * means[:, RIDGE:NEAR].mean(1), means[:, NEAR:AXIS].mean(1), direction])
-    # Without this, the most crowded scenes would take most of the network.
-    return parts.T / (0.5 + 2.5 * target[..., NEAR:AXIS].mean((1, 2, 3)))[:, None]
+def loss(network: Network, batch: Example) -> float:
+    """The mean over a batch of the weighted cross-entropies and squared errors of direction."""
+    codes, targets, weights = map(torch.from_numpy, batch)
+    with torch.no_grad():
+        output = network(codes)
+    entropy = functional.binary_cross_entropy_with_logits(output, targets, reduction="none")
+    terms = torch.where(_IS_LOGIT, entropy, (output / UNIT - targets) ** 2)
+    return float((weights * terms).sum()) / len(codes)
 
 
 class Learner:
-    """Trains the kernels by Muon (orthogonalised momentum) and the biases by Adam."""
+    """Lowers `loss` by SOAP (Vyas and others, 2024): Adam along the axes of the gradients."""
 
-    def __init__(self, network: Network, batch: list[Tensor], decay: float = 0.02) -> None:
-        """`batch` holds inputs and targets, which the caller overwrites before each step."""
-        self.network, self.batch, self.decay = network, batch, decay
-        device = batch[0].device
-        self.rate = torch.zeros((), device=device)
-        self.loss = torch.zeros(3, device=device)
-        self._kernels = [p for p in network.parameters() if p.ndim > 1]
-        widest = max(len(p) for p in self._kernels), max(p[0].numel() for p in self._kernels)
-        # Zero padding lets one batched product orthogonalise every layer.
-        self._gradients = torch.zeros((len(self._kernels), *widest), device=device)
-        self._momentum = torch.zeros_like(self._gradients)
-        biases = [p for p in network.parameters() if p.ndim == 1]
-        cuda = device.type == "cuda"
-        self._adam = torch.optim.Adam(biases, self.rate, (0.9, 0.99), fused=cuda, capturable=cuda)
-        self.step: Callable[[], None] = _recorded(self._step) if cuda else self._step
+    def __init__(self, network: Network) -> None:
+        self.network, self.steps = network, 0
+        self._layers = [_Layer(layer) for layer in network.modules() if isinstance(layer, Conv)]
 
-    def _step(self) -> None:
+    def step(self, batch: Example, rate: float) -> None:
+        codes, targets, weights = map(torch.from_numpy, batch)
         self.network.zero_grad()
-        loss = losses(self.network(self.batch[0]), *self.batch).mean(0)
-        loss.sum().backward()
+        output = self.network(codes)
+        with torch.no_grad():  # The loss's slope, written out: a fifth of a step's time is saved.
+            slope = output.sigmoid().sub_(targets)
+            slope[..., AXIS:] = (output[..., AXIS:] / UNIT - targets[..., AXIS:]) * (2 / UNIT)
+        output.backward(slope.mul_(weights))  # type: ignore[no-untyped-call]
+        self.steps += 1
         with torch.no_grad():
-            self.loss.lerp_(loss, 0.002)
-            self._adam.step()
-            self._muon()
-
-    def _muon(self) -> None:
-        for slot, kernel in zip(self._gradients, self._kernels, strict=True):
-            _part(slot, kernel).copy_(kernel.grad)
-        self._momentum.lerp_(self._gradients, 0.05)
-        updates = _orthogonal(self._gradients.lerp(self._momentum, 0.95)).float() * self.rate
-        torch._foreach_mul_(self._kernels, 1 - self.decay * self.rate)
-        for slot, kernel in zip(updates, self._kernels, strict=True):
-            kernel -= _part(slot, kernel)
+            for layer in self._layers:
+                layer.step(self.steps, rate)
 
 
-def _part(slot: Tensor, kernel: Tensor) -> Tensor:
-    return slot[: len(kernel), : kernel[0].numel()].view(kernel.shape)
+class _Layer:
+    """One convolution as a matrix whose last column is the bias, with its running moments."""
+
+    def __init__(self, conv: Conv) -> None:
+        self.conv = conv
+        rows, columns = len(conv.weight), conv.weight[0].numel() + 1
+        self.left, self.right = torch.zeros(rows, rows), torch.zeros(columns, columns)
+        self.rows, self.columns = torch.eye(rows), torch.eye(columns)
+        self.first, self.second = torch.zeros(2, rows, columns)
+
+    def step(self, count: int, rate: float) -> None:
+        weight, bias = self.conv.weight, self.conv.bias
+        assert bias is not None and weight.grad is not None and bias.grad is not None
+        gradient = torch.cat([weight.grad.flatten(1), bias.grad[:, None]], 1)
+        if count < _REFRESH or count % 2:
+            self.left.addmm_(gradient, gradient.T, beta=_MEMORY)
+            self.right.addmm_(gradient.T, gradient, beta=_MEMORY)
+        if count % _REFRESH == 0 or (count < _REFRESH and count.bit_count() == 1):
+            momentum = self.rows @ self.first @ self.columns.T
+            self.rows, self.columns = _axes(self.left), _axes(self.right)
+            self.first = self.rows.T @ momentum @ self.columns
+        turned = self.rows.T @ gradient @ self.columns
+        self.first.lerp_(turned, 1 - _MOMENTUM)
+        self.second.lerp_(turned * turned, 1 - _MEMORY)
+        spread = (self.second / (1 - _MEMORY**count)).sqrt_()
+        update = self.rows @ (self.first / (spread + 1e-3 * spread.mean() + 1e-20)) @ self.columns.T
+        weight -= rate * update[:, :-1].reshape(weight.shape)
+        bias -= rate * update[:, -1]
 
 
-def _orthogonal(matrices: Tensor) -> Tensor:
-    """Five Newton-Schulz steps, with the coefficients of Jordan and others' Muon."""
-    x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).bfloat16()
-    for _ in range(5):
-        gram = x @ x.mT
-        x = torch.baddbmm(
-            x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
-        )
-    return x
-
-
-def _recorded(step: Callable[[], None]) -> Callable[[], None]:
-    """The step as a CUDA graph: a network this small is otherwise bound by kernel launches."""
-    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        for _ in range(3):
-            step()
-    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-        step()
-    return graph.replay
+def _axes(moments: Tensor) -> Tensor:
+    scaled = moments.double() / (moments.trace() + 1e-30)
+    axes: Tensor = torch.linalg.eigh(scaled)[1].float()
+    return axes

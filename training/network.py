@@ -23,6 +23,10 @@ class Level:
     after: tuple[int, ...] = ()
 
 
+LEVELS = Level(32, (3,), (3,)), Level(48, (3, 3), (3, 3)), Level(80, (3, 3, 3))
+"""3,800 multiplications a pixel."""
+
+
 class Conv(nn.Conv2d):
     """A convolution with rounded weights, whose result is rounded to a byte with this zero."""
 

@@ -54,6 +54,23 @@ def varied_landscape(shape: Shape, rng: Generator, zoom: int = 1) -> Landscape:
     return Landscape(np.ascontiguousarray(enlarged), land.levels)
 
 
+def farmland(shape: Shape, rng: Generator) -> Landscape:
+    """Parcels under a few crops, so that some neighbours are nearly alike."""
+    labels = (_parcels if chance(0.35, rng) else _estates)(shape, rng, least=24)
+    count = labels.max() + 1
+    crops = between(1.5, 5, rng) * rng.standard_normal(rng.integers(4, 14))
+    levels = rng.choice(crops, count) + between(0.4, 1.5, rng) * rng.standard_normal(count)
+    land = Landscape(labels, levels.astype(np.float32))
+    if chance(0.3, rng):
+        _add_plots(land, rng)
+    return land
+
+
+def figure(shape: Shape, rng: Generator) -> Landscape:
+    """A test figure of two levels."""
+    return Landscape(_figure(shape, rng), np.array([0, _contrast(1.5, 30, 0.5, rng)], np.float32))
+
+
 def _levels(labels: Ints, rng: Generator) -> Floats:
     if chance(0.35, rng) or labels.max() < 4:
         most = between(2, 20, rng)
@@ -73,19 +90,19 @@ def _cells(shape: Shape, rng: Generator) -> Ints:
     return regions.voronoi(points, SAMPLES * between(12, 150, rng), rng)
 
 
-def _parcels(shape: Shape, rng: Generator) -> Ints:
+def _parcels(shape: Shape, rng: Generator, least: float = 9) -> Ints:
     rows, columns = regions.turned(_bent(shape, 0.05, rng), heading(rng), between(0.3, 3, rng))
     shear = np.float32(rng.normal(0, 0.25) * chance(0.4, rng))
-    return regions.parcels((rows, columns + shear * rows), SAMPLES * between(9, 70, rng), rng)
+    return regions.parcels((rows, columns + shear * rows), SAMPLES * between(least, 70, rng), rng)
 
 
-def _estates(shape: Shape, rng: Generator) -> Ints:
+def _estates(shape: Shape, rng: Generator, least: float = 13) -> Ints:
     """Large blocks, each cut into parcels in one of three ways."""
     points, angle = _bent(shape, 0.05, rng), heading(rng)
     square = chance(0.5, rng)
     cut = regions.parcels if square else regions.voronoi
     estates = cut(regions.turned(points, angle), SAMPLES * between(50, 150, rng), rng)
-    size = SAMPLES * between(13, 50, rng)
+    size = SAMPLES * between(least, 50, rng)
     labels = np.zeros(shape, np.int64)
     for way in range(3):
         if (inside := estates % 3 == way).any():

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from saredge.core.geometry import Shape
 from saredge.simulation.noise import Correlation, smooth_field, speckle
@@ -34,8 +34,33 @@ def varied_speckle(shape: Shape, zoom: int, rng: Generator) -> Floats:
         noise = noise[rows][:, columns]
     if chance(0.05, rng):
         other = speckle(shape, between(1, 20, rng), _correlation(0.5, rng), rng)
-        noise = np.where(_wedge(shape, rng), other, noise)
+        noise = np.where(wedge(shape, rng), other, noise)
     return noise
+
+
+def product_speckle(shape: Shape, rng: Generator) -> Floats:
+    """Speckle as multi-looked, geocoded products have it."""
+    down, across = rng.uniform(0.1, 0.75, 2).tolist()
+    correlation = (down, across) if chance(0.5, rng) else (max(down, across),) * 2
+    looks = between(3, 12, rng) if chance(0.75, rng) else between(1, 60, rng)
+    return speckle(shape, looks, correlation if chance(0.85, rng) else (0, 0), rng)
+
+
+def focused_speckle(shape: Shape, rng: Generator) -> Floats:
+    """One look through a band-limited aperture, oversampled, and halved if much so."""
+    oversampling = between(1.2, 5, rng)
+    step = 2 if oversampling > rng.uniform(2, 3) else 1
+    taper = rng.uniform(0.55, 1)
+    windows = []
+    for side in shape:
+        place = fft.fftfreq(step * side) * oversampling * between(0.8, 1.25, rng)
+        windows.append((taper + (1 - taper) * np.cos(2 * np.pi * place)) * (np.abs(place) < 0.5))
+    aperture = np.outer(*windows).astype(np.complex64)
+    inside = aperture != 0
+    aperture[inside] *= rng.standard_normal(2 * int(inside.sum()), np.float32).view(np.complex64)
+    look = np.abs(fft.ifft2(aperture)) ** 2
+    look = sum(look[i::step, j::step] for i in range(step) for j in range(step))
+    return np.asarray(np.maximum(look / look.mean(), 1e-6), np.float32)
 
 
 def _correlation(probability: float, rng: Generator) -> Correlation:
@@ -62,7 +87,7 @@ def gaps(shape: Shape, rng: Generator) -> Flags:
     """Nodata: a swath's edge, a mask, lost lines, single pixels, or what pads a small image."""
     missing = np.zeros(shape, bool)
     if chance(0.12, rng):
-        missing |= _wedge(shape, rng)
+        missing |= wedge(shape, rng)
     if chance(0.05, rng):
         missing |= smooth_field(shape, between(3, 60, rng), rng) > rng.uniform(-0.3, 1.5)
     if chance(0.02, rng):
@@ -76,7 +101,8 @@ def gaps(shape: Shape, rng: Generator) -> Flags:
     return missing
 
 
-def _wedge(shape: Shape, rng: Generator) -> Flags:
+def wedge(shape: Shape, rng: Generator) -> Flags:
+    """One side of a straight or ragged line."""
     ragged = between(0.5, 6, rng) * chance(0.3, rng)
     across = turned(plane(shape, ragged, between(1, 10, rng), rng), heading(rng))[0]
     return np.asarray(across < np.quantile(across[::4, ::4], rng.uniform(0.02, 0.6)))
