@@ -203,7 +203,7 @@ def _bands(
     bands = []
     for plane, survey, kind, windows in zip_longest(planes, surveys, units, kept):
         fills = plane.fills + survey.fills
-        plain = Decoder(kind.name, fills, float(plane.scale), float(plane.offset))
+        plain = Decoder(kind.name, fills, kind.scale * plane.scale, kind.scale * plane.offset)
         plain = replace(plain, floor=survey.floor(plain), areas=own_areas(plane))
         masked, unmasked = replace(plain, areas=plain.areas + mask), plain if mask else None
         empty, cache = survey.empty and kind.name != "linear", windows or SampleCache()

@@ -112,6 +112,23 @@ class BandStatistics:
         return calm and not self.counts and 10 < self.high < min(4 * self.low, 100)
 
     @property
+    def db_per_unit(self) -> float | None:
+        """If the values are dB stretched for storage or display, the dB in one unit of them.
+
+        The speckle's deviation is then about 2 dB, as in Sentinel-1 GRD, or up to 5.6 dB where a
+        strong skewness shows few looks. A power of ten within reach of that is the true packing.
+        """
+        grain = self.grain
+        unfiltered = grain.fine > 0.25 and grain.spread > 0.002 * self.high
+        if self.negative or not (unfiltered and grain.skew < -1.5 * grain.error):
+            return None
+        step = 10 * math.log10(math.e) * min(max(0.3 - grain.skew, 0.45), 1.28) / grain.spread
+        packing = 10.0 ** round(math.log10(step))
+        if self.high > 255 and 0.5 < packing / step < 2:
+            step = packing
+        return step if step * self.high < 150 else None
+
+    @property
     def signed(self) -> bool:
         """Whether more values are negative than noise subtraction would leave."""
         return self.negative > 0.5 or (self.negative > 0.1 and -self.low > self.high / 2)
@@ -133,10 +150,10 @@ class BandStatistics:
 
     @property
     def intensity(self) -> bool:
-        """Whether it is plain speckle of a few looks, with the skewness that intensity has."""
+        """Whether it is too rough for amplitude, or is plain speckle as skewed as intensity."""
         logs = self.log_grain
         plain = not logs.textured and logs.spread > 0.45
-        return plain and 0.6 * logs.spread < -logs.skew < logs.spread
+        return logs.calm > 0.66 or (plain and 0.6 * logs.spread < -logs.skew < logs.spread)
 
 
 def without_speckle(statistics: Sequence[BandStatistics]) -> list[bool]:

@@ -19,6 +19,8 @@ _WORDS = {
 class Units(NamedTuple):
     name: str
     reason: str
+    scale: float = 1.0
+    """What the values must be multiplied by to be in these units."""
 
 
 class _Together(NamedTuple):
@@ -27,6 +29,7 @@ class _Together(NamedTuple):
     signed: bool
     negative: bool
     decibels: bool
+    stretched: bool
     counts_of_intensity: bool
     amplitude: dict[bool, bool]
     """Among those that are counts, and among those that are not."""
@@ -37,6 +40,7 @@ class _Together(NamedTuple):
             any(seen.signed and not seen.decibels for seen in statistics),
             any(seen.negative for seen in statistics),
             all(seen.decibels for seen in statistics),
+            all(seen.db_per_unit for seen in statistics),
             _most([seen.intensity for seen in statistics if seen.counts]),
             {
                 kind: _most([s.amplitude for s in statistics if s.counts == kind])
@@ -113,6 +117,9 @@ def _inferred(seen: BandStatistics, together: _Together) -> Units:
         return Units("linear", "the values (signed, and unlike dB)")
     if seen.decibels and together.negative:
         return Units("db", "the values (negative)")
+    step = seen.db_per_unit if together.stretched else None
+    if step and not (together.decibels and 0.4 < step < 2.5):
+        return Units("db", f"the values (their speckle's shape, at {step:.2g} dB a unit)", step)
     if together.decibels:
         return Units("db", "the values (their speckle's shape)")
     if seen.counts and not together.counts_of_intensity:
