@@ -22,6 +22,8 @@ REACH = 6
 """How many pixels beyond a cell its contrasts look."""
 RIM_REACH = 3
 """How many pixels `rim` looks."""
+LEVEL_SIDE = 16
+"""The side of the blocks in which `add_band` takes a band's level."""
 
 
 def contrasts(image: Floats, gain: float = 0.0) -> Bytes:
@@ -158,22 +160,48 @@ def _between(cells: Floats, blocks: Floats, gain: Gain, words: np.ndarray) -> No
             words[i, j, 1] = near[j] | far[j >> 1] << 16
 
 
+def add_band(sums: Floats, image: Floats, codes: Bytes, additive: bool) -> None:
+    """Add a band's contrasts to `sums`, which is (rows, columns, 2, channels): totals and weights.
+
+    A contrast is weighted by the power on its two sides, over the band's level in the block there.
+    Their mean is then the contrast of the bands' mean power, yet a band that ends leaves no step.
+    """
+    cells = halved(np.where(np.isnan(image), image, np.float32(1)) if additive else image)
+    blocks = halved(cells)
+    _add_band(sums, codes, cells, blocks, halved(halved(blocks)))
+
+
 @kernel
-def add_contrasts(sums: Floats, codes: Bytes) -> None:
-    """Add a band, each cell weighted by its valid pixels. One more channel sums the weights."""
-    for i in range(sums.shape[0]):
-        for j in range(sums.shape[1]):
-            weight = np.float32(codes[i, j, VALID]) - np.float32(ZERO)
+def _add_band(sums: Floats, codes: Bytes, cells: Floats, blocks: Floats, levels: Floats) -> None:
+    weights = np.empty(CHANNELS, np.float32)
+    for i in range(cells.shape[0]):
+        for j in range(cells.shape[1]):
+            valid = np.float32(codes[i, j, VALID]) - np.float32(ZERO)
+            weights[:VALID] = valid * cells[i, j]
+            weights[4], weights[5] = _sides(cells, i, j)
+            weights[6], weights[7] = _sides(blocks, i >> 1, j >> 1)
+            scale = np.float32(1) / levels[i >> 3, j >> 3]
             for k in range(CHANNELS):
-                sums[i, j, k] += weight * np.float32(codes[i, j, k])
-            sums[i, j, CHANNELS] += weight
+                weight = _or(weights[k] * scale, np.float32(0))
+                if k != VALID:
+                    sums[i, j, 0, k] += weight * (np.float32(codes[i, j, k]) - np.float32(ZERO))
+                    sums[i, j, 1, k] += weight
+            sums[i, j, 0, VALID] = larger(sums[i, j, 0, VALID], valid)
+            sums[i, j, 1, VALID] = 1
+
+
+@inline
+def _sides(means: Floats, i: int, j: int) -> tuple[np.float32, np.float32]:
+    """The sums of a mean and the next one down, and of it and the next one across."""
+    below, beside = min(i + 1, means.shape[0] - 1), min(j + 1, means.shape[1] - 1)
+    return means[i, j] + means[below, j], means[i, j] + means[i, beside]
 
 
 @kernel
 def mean_contrasts(sums: Floats, codes: Bytes) -> None:
-    """The mean of the bands that were added: near the contrasts of their multi-look image."""
+    """Write the contrasts of the mean of the bands that `add_band` has summed."""
     for i in range(sums.shape[0]):
         for j in range(sums.shape[1]):
             for k in range(CHANNELS):
-                mean = sums[i, j, k] / sums[i, j, CHANNELS]
-                codes[i, j, k] = np.uint8(np.rint(_or(mean, np.float32(ZERO))))
+                mean = _or(sums[i, j, 0, k] / sums[i, j, 1, k], np.float32(0))
+                codes[i, j, k] = np.uint8(np.rint(mean) + np.float32(ZERO))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from saredge_kernels.arrays import Bytes, Floats
-from saredge_kernels.elementary import exp, larger, log, smaller
+from saredge_kernels.arrays import Bytes, Flags, Floats
+from saredge_kernels.elementary import larger, smaller
 from saredge_kernels.imaging.ridges import Ridges
 from saredge_kernels.jit import inline, kernel
 
@@ -33,6 +33,7 @@ _HEIGHTS = (TOP - np.logaddexp(0, (ZERO - np.arange(256)) / STEPS)).astype(np.fl
 _STRIDE = 2.5
 """How far to either side `smooth_along` reads. 2 and 3 gave nearly the same F."""
 ALONG_REACH = 3
+SURENESS_REACH = 3
 _FLAT = TOP - 4
 """Below this height, far under any candidate's, smoothing would only cost time."""
 
@@ -147,25 +148,33 @@ def _cell_of(channel: int) -> int:
     return 2 * (channel // 8) + channel // 2 % 2 if channel < NEAR else channel % 4
 
 
-@kernel
-def add_opinion(sums: Floats, blocks: Bytes, share: float, power: float) -> None:
-    """Add one output to sums that are weighted, cell by cell, by share × odds^power.
+def sureness(blocks: Bytes) -> Bytes:
+    """For each cell of 2×2 pixels, the greatest code of `NEAR` in it and the eight round it."""
+    rows, columns = blocks.shape[:2]
+    cells = blocks[..., NEAR:AXIS].reshape(rows, columns, 2, 2).swapaxes(1, 2)
+    near = np.pad(cells.reshape(2 * rows, 2 * columns), 1)
+    near = np.maximum(np.maximum(near[:-2], near[1:-1]), near[2:])
+    greatest: Bytes = np.maximum(np.maximum(near[:, :-2], near[:, 1:-1]), near[:, 2:])
+    return greatest
 
-    The weights' own sum stands in the place of the odds. Bands may disagree on the brighter side,
-    so the earlier ones decide it unless the new one is far surer.
+
+@kernel
+def add_output(sums: Floats, blocks: Bytes, weights: Floats) -> None:
+    """Add one output, with a weight for each cell. Four more channels of `sums` add the weights.
+
+    Bands may disagree on the brighter side, so the earlier ones decide it unless the new one
+    weighs far more.
     """
-    weights = np.empty(4, np.float32)
+    four = np.empty(4, np.float32)
     for i in range(sums.shape[0]):
         for j in range(sums.shape[1]):
             total, block = sums[i, j], blocks[i, j]
             for cell in range(4):
-                weights[cell] = f32(share) * exp(f32(power / STEPS) * _signed(block[NEAR + cell]))
-                _add_side(total, block, SIDE + cell, weights[cell])
-                total[NEAR + cell] += weights[cell]
-            for channel in range(NEAR):
-                total[channel] += weights[_cell_of(channel)] * _signed(block[channel])
-            for channel in range(AXIS, SIDE):
-                total[channel] += weights[_cell_of(channel)] * _signed(block[channel])
+                four[cell] = weights[2 * i + cell // 2, 2 * j + cell % 2]
+                _add_side(total, block, SIDE + cell, four[cell])
+                total[CHANNELS + cell] += four[cell]
+            for channel in range(SIDE):
+                total[channel] += four[_cell_of(channel)] * _signed(block[channel])
 
 
 @inline
@@ -178,15 +187,14 @@ def _add_side(total: Floats, block: Bytes, channel: int, weight: f32) -> None:
 
 
 @kernel
-def consensus(sums: Floats, power: float, blocks: Bytes) -> None:
-    """What `add_opinion` has summed: weighted means, and odds of (Σ weights)^(1/power)."""
+def mean_output(sums: Floats, where: Flags, blocks: Bytes) -> None:
+    """Write the weighted mean of what `add_output` has summed, in the blocks that are flagged."""
     for i in range(sums.shape[0]):
         for j in range(sums.shape[1]):
-            total, block = sums[i, j], blocks[i, j]
-            for channel in range(CHANNELS):
-                block[channel] = _coded(total[channel] / total[NEAR + _cell_of(channel)])
-            for channel in range(NEAR, AXIS):
-                block[channel] = _coded(f32(STEPS / power) * log(total[channel]))
+            if where[i, j]:
+                total, block = sums[i, j], blocks[i, j]
+                for channel in range(CHANNELS):
+                    block[channel] = _coded(total[channel] / total[CHANNELS + _cell_of(channel)])
 
 
 @inline

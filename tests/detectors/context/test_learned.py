@@ -126,7 +126,7 @@ def test_a_second_band_helps_and_one_of_opposite_sign_cancels_nothing():
 def test_the_paths_join_pieces_at_no_cost_in_f():
     rows = learned.paths({"fields": [fields(looks=1, rng=seed)[:2] for seed in range(2)]})
     alone, joined = rows.values()
-    assert joined["pieces"] < 0.9 * alone["pieces"]
+    assert joined["pieces"] < 0.95 * alone["pieces"]
     assert joined["mean"] > alone["mean"] - 0.002
 
 

@@ -1,4 +1,4 @@
 """Haralick and Lee's context detector, and its sources of evidence.
 
-In reading order: `detector`, `sweeps`, `cubic`, `learned`, `network`.
+In reading order: `detector`, `sweeps`, `cubic`, `learned`, `network`, `grain`, `fusion`.
 """

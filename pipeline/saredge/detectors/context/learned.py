@@ -1,6 +1,6 @@
-"""Evidence from a small network that was trained on simulated scenes.
+"""Evidence from a small network that was trained on simulated scenes and real ground.
 
-The constants were chosen on simulated scenes too.
+The constants were chosen on such scenes too.
 """
 
 import math
@@ -13,6 +13,7 @@ import numpy as np
 from saredge.core.geometry import Box
 from saredge.core.sampling import Samples
 from saredge.core.scene import Tile
+from saredge.detectors.context import fusion, grain
 from saredge.detectors.context.network import network
 from saredge.detectors.gradient.evidence import Decision
 from saredge.detectors.gradient.surface import Surface, measure_surfaces
@@ -29,15 +30,17 @@ _LINEAR_NOISE = 0.2
 """Additive noise is scaled to this deviation, that of the logarithm of 25 looks."""
 _WEAKEST, _CREST = network_output.TOP + math.log(0.08), network_output.TOP + math.log(0.3)
 """Heights: the least of a candidate, and the least that leaves its odds whole."""
-_POWER = 0.5
-_MEAN_SHARE, _BAND_SHARE = 0.7, 0.7
-"""See `saredge_kernels.context.network_output.add_opinion`."""
+_BLUR = np.array([0.25, 0.5, 0.25], np.float32)
+"""Evens the ridge before it is thinned, which removes spurs and adds 0.003 to F."""
 _DECISION = Decision(prior=0.02, offset=-0.2, lone_offset=-0.3)
 
 
 def build(settings: Settings, samples: Samples) -> "LearnedEvidence":
-    """The network judges speckle for itself, so only additive noise is measured."""
-    halvings = round(math.log2((settings.scale or _OWN_SCALE) / _OWN_SCALE))
+    """Measure the speckle's grain, or the level of additive noise. The network judges the rest."""
+    if settings.scale or samples.scene.linear:
+        halvings = round(math.log2((settings.scale or _OWN_SCALE) / _OWN_SCALE))
+    else:
+        halvings = grain.halvings(samples.of_band(samples.leader), _MOST_HALVINGS)
     if samples.scene.linear:
         gains = tuple(map(_gain, measure_surfaces(samples, 1, None)))
     else:
@@ -61,23 +64,29 @@ class LearnedEvidence:
     @property
     def reach(self) -> int:
         enlarging = (1 << self.halvings) + self._taps.size // 2 if self.halvings else 0
-        own = (network().reach + network_output.ALONG_REACH) << self.halvings
+        own = network().reach + _BLUR.size // 2 + network_output.ALONG_REACH
+        own = (own + fusion.REACH * (len(self.gains) > 1)) << self.halvings
         return network_input.RIM_REACH + self._cell + own + enlarging + ridges.reach(1)
 
     @property
     def bytes_per_pixel(self) -> int:
-        return 54 if len(self.gains) == 1 else 70
+        return 58 if len(self.gains) == 1 else 80
 
     @property
     def calibration(self) -> Mapping[str, Any]:
-        return {"network": network().digest} | ({"gains": self.gains} if any(self.gains) else {})
+        measured = {"network": network().digest, "scale": _OWN_SCALE * (1 << self.halvings)}
+        return measured | ({"gains": self.gains} if any(self.gains) else {})
 
     def outputs(self, tile: Tile, window: Box) -> tuple[Bytes, Box, Bytes]:
         """The network's blocks round a window, the area they cover, and the window's nodata."""
         area = _aligned(window.grown(self.reach, tile.image), network().grid << self.halvings)
         holes: list[Bytes] = []
-        inputs = self._inputs(tile, area, window, holes)
-        blocks = network()(next(inputs)) if len(self.gains) == 1 else self._fused(inputs, area)
+        bands = zip(self._images(tile, area, window, holes), self.gains, strict=True)
+        if len(self.gains) == 1:
+            blocks = network()(network_input.contrasts(*next(bands)))
+        else:
+            rows, columns = (side >> self.halvings for side in area.shape)
+            blocks = fusion.fused(bands, (rows, columns))
         return blocks, area, holes[-1]
 
     def candidates(self, tile: Tile, window: Box) -> Candidates:
@@ -87,9 +96,9 @@ class LearnedEvidence:
         network_output.read_odds(blocks, found, place.top, place.left, self.halvings, _CREST)
         return Candidates(window, found, missing)
 
-    def _inputs(self, tile: Tile, area: Box, window: Box, holes: list[Bytes]) -> Iterator[Bytes]:
-        """Each band's contrasts. `holes` keeps the window's pixels that every band so far lacks."""
-        for index, gain in enumerate(self.gains):
+    def _images(self, tile: Tile, area: Box, window: Box, holes: list[Bytes]) -> Iterator[Floats]:
+        """Each band, halved. `holes` keeps the window's pixels that every band so far lacks."""
+        for index in range(len(self.gains)):
             band = tile.bands[index]
             own = band[window.within(tile.box).slices]
             if np.isnan(own.min()) and all(mask.size for mask in holes):
@@ -100,25 +109,12 @@ class LearnedEvidence:
             image = _prepared(band, tile.box, area, self._cell)
             for _ in range(self.halvings):
                 image = network_input.halved(image)
-            yield network_input.contrasts(image, gain)
-
-    def _fused(self, inputs: Iterator[Bytes], area: Box) -> Bytes:
-        rows, columns = (side >> (self.halvings + 2) for side in area.shape)
-        opinions = np.zeros((rows, columns, network_output.CHANNELS), np.float32)
-        together = np.zeros((2 * rows, 2 * columns, network_input.CHANNELS + 1), np.float32)
-        for codes in inputs:
-            network_output.add_opinion(opinions, network()(codes), _BAND_SHARE, _POWER)
-            network_input.add_contrasts(together, codes)
-        network_input.mean_contrasts(together, codes)
-        blocks = network()(codes)
-        network_output.add_opinion(opinions, blocks, _MEAN_SHARE, _POWER)
-        network_output.consensus(opinions, _POWER, blocks)
-        return blocks
+            yield image
 
     def _response(self, blocks: Bytes) -> Response:
         raw, height, gx, gy = np.empty((4, 4 * blocks.shape[0], 4 * blocks.shape[1]), np.float32)
         network_output.unpack(blocks, raw, gx, gy)
-        network_output.smooth_along(raw, gx, gy, height)
+        network_output.smooth_along(filters.correlate(raw, _BLUR, _BLUR, True), gx, gy, height)
         if not self.halvings:
             return Response(height, gx, gy)
         factor = 1 << self.halvings

@@ -29,7 +29,12 @@ class Network:
 
 @cache
 def network() -> Network:
-    """This process's one copy. It starts no threads: tiles are what runs in parallel."""
+    """This process's one copy of the packaged network."""
+    return load(WEIGHTS.read_bytes())
+
+
+def load(weights: bytes) -> Network:
+    """A network that starts no threads: tiles are what runs in parallel."""
     # The official builds report their use to Microsoft unless this is set before they load.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
@@ -37,7 +42,6 @@ def network() -> Network:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False
-    weights = WEIGHTS.read_bytes()
     session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
     facts = session.get_modelmeta().custom_metadata_map
     digest = hashlib.sha256(weights).hexdigest()[:12]

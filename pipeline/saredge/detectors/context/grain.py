@@ -1,0 +1,85 @@
+"""How often to halve an oversampled scene, from the grain of its speckle."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from saredge_kernels.arrays import Floats
+from saredge_kernels.context.network_input import halved
+
+_BLOCK = 32
+_CALM_SHARE = 0.25
+_CLIPPED = 0.1
+"""A block with this share of its pixels at its least value is clipped, and shows no grain."""
+_CHANGING = 0.15
+"""Speckle sets at least this share of pixels apart from their neighbours. Drawn figures do not."""
+_FILTERED = 15
+"""With more looks than this, a wide grain is a filter's, and edges may still be sharp."""
+
+
+class Coarseness(NamedTuple):
+    """How coarse speckle is."""
+
+    side: float
+    """The side, in pixels, of one independent sample."""
+    growth: float
+    """The ratio of the mean differences between pixels 2 apart and 1 apart: 1 in white speckle.
+    Dense edges widen the measured side, but leave this alone."""
+    spread: float
+    """The deviation of the logarithm: over 0.68 with fewer than about two looks."""
+
+
+_COARSE = Coarseness(2.3, 1.22, 0.68), Coarseness(4.2, 1.68, 0), Coarseness(2.5, 1.9, 0)
+"""Speckle that exceeds any of these in every figure is halved: one look, several, and repeated
+pixels. Sentinel-1 GRD, at about (3.3, 1.6, 0.4), has the looks to show what halving would lose."""
+
+
+def halvings(windows: Sequence[Floats], most: int = 3) -> int:
+    """The halvings after which the speckle in these windows of power is no longer coarse."""
+    grain = measure(windows) if most else None
+    if grain is None or not any(all(map(operator.gt, grain, limit)) for limit in _COARSE):
+        return 0
+    return 1 + halvings([halved(np.ascontiguousarray(window)) for window in windows], most - 1)
+
+
+def measure(windows: Sequence[Floats]) -> Coarseness | None:
+    """The grain of the calmest blocks, or None if they hold no unfiltered speckle."""
+    calm = _calm_blocks(windows)
+    if not calm.size or np.median(variances := calm.var(axis=(1, 2))) < 1 / _FILTERED:
+        return None
+    steps = _steps(calm, 1)
+    if min(np.mean(step != 0) for step in steps) < _CHANGING:
+        return None
+    losses = [np.median((step**2).mean(axis=(1, 2)) / (2 * variances)) for step in steps]
+    # A Gaussian correlation that is ρ between neighbours sums to √(π / −ln ρ) along its axis.
+    widths = np.sqrt(np.pi / -np.log(np.clip(1 - np.array(losses), 0.04, 0.999)))
+    logs = np.log(np.maximum(calm, 1e-3))
+    near, far = (sum(np.abs(step).mean() for step in _steps(logs, lag)) for lag in (1, 2))
+    spreads = logs.reshape(-1, _BLOCK // 8, 8, _BLOCK // 8, 8).std(axis=(2, 4))
+    return Coarseness(
+        math.sqrt(widths.prod()), float(far / near), float(np.quantile(spreads, 0.25))
+    )
+
+
+def _steps(blocks: Floats, lag: int) -> tuple[Floats, Floats]:
+    """The differences between pixels this far apart, down and across."""
+    return blocks[:, lag:] - blocks[:, :-lag], blocks[:, :, lag:] - blocks[:, :, :-lag]
+
+
+def _calm_blocks(windows: Sequence[Floats]) -> Floats:
+    """The square blocks with the least texture, each over its own mean."""
+    rows = [np.empty((0, _BLOCK**2), np.float32)]
+    for window in windows:
+        down, across = (side // _BLOCK for side in window.shape)
+        squares = window[: down * _BLOCK, : across * _BLOCK].reshape(down, _BLOCK, across, _BLOCK)
+        rows.append(squares.swapaxes(1, 2).reshape(-1, _BLOCK**2))
+    blocks = np.concatenate(rows)
+    least = blocks.min(axis=1, keepdims=True)
+    blocks = blocks[(least[:, 0] >= 0) & ((blocks == least).mean(axis=1) < _CLIPPED)]
+    blocks /= blocks.mean(axis=1, keepdims=True)
+    order = np.argsort(blocks.var(axis=1), kind="stable")
+    calm: Floats = blocks[order[: math.ceil(_CALM_SHARE * len(blocks))]]
+    return calm.reshape(-1, _BLOCK, _BLOCK)
