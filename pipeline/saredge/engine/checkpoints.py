@@ -1,6 +1,6 @@
 """Where a run keeps its layers, seams and links."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 import numpy as np
@@ -8,11 +8,16 @@ import numpy as np
 from saredge.core.detector import Frame, Layers, Seam, Sweep
 from saredge.core.geometry import Box, Shape, TileIndex, Tiling
 from saredge.core.layers import LAYERS
+from saredge.core.scene import Raw
 from saredge.engine.chains import Row
 
 
 class Checkpoints(Protocol):
     """Keeps what a run has done. Every call may safely be made twice, and from any thread."""
+
+    @property
+    def portable(self) -> bool:
+        """Whether a copy in another process reads and writes the same checkpoints."""
 
     def check(self) -> None:
         """Raise if the run has ended, so that its tasks stop."""
@@ -26,15 +31,27 @@ class Checkpoints(Protocol):
     def link(self, sweep: Sweep, strip: int) -> tuple[Row, dict[int, Frame]] | None:
         """The row and repairs of a strip that the chain has passed."""
 
+    def save_part(self, index: TileIndex, arrays: Mapping[str, Raw]) -> None:
+        """Keep what a tile gives to a step that joins all tiles."""
+
+    def part(self, index: TileIndex) -> dict[str, Raw] | None:
+        """What `save_part` kept, unless it is damaged."""
+
+    def parts(self) -> list[TileIndex]:
+        """The tiles whose parts were saved."""
+
 
 class MemoryCheckpoints:
     """Gathers the layers of an image in this process."""
+
+    portable = False
 
     def __init__(self, tiling: Tiling, names: Iterable[str]) -> None:
         self.layers = blank(names, tiling.shape)
         self.open = True
         self._tiling = tiling
         self._seams: dict[TileIndex, dict[Sweep, Seam]] = {}
+        self._parts: dict[TileIndex, dict[str, Raw]] = {}
         self._links: dict[tuple[Sweep, int], tuple[Row, dict[int, Frame]]] = {}
 
     def check(self) -> None:
@@ -53,6 +70,15 @@ class MemoryCheckpoints:
 
     def link(self, sweep: Sweep, strip: int) -> tuple[Row, dict[int, Frame]] | None:
         return self._links.get((sweep, strip))
+
+    def save_part(self, index: TileIndex, arrays: Mapping[str, Raw]) -> None:
+        self._parts[index] = dict(arrays)
+
+    def part(self, index: TileIndex) -> dict[str, Raw] | None:
+        return self._parts.get(index)
+
+    def parts(self) -> list[TileIndex]:
+        return list(self._parts)
 
 
 def blank(names: Iterable[str], shape: Shape) -> Layers:

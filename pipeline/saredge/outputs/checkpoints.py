@@ -1,6 +1,7 @@
 """A Zarr output in the making: its chunks, and the records that say which of them count."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from saredge.core.detector import SWEEPS, Frame, Layers, Seam, Sweep
 from saredge.core.geometry import TileIndex, Tiling
 from saredge.core.layers import LAYERS
+from saredge.core.scene import Raw
 from saredge.errors import RunError
 from saredge.geo.grid import Grid
 from saredge.outputs import integrity, records, zarr_group
@@ -68,9 +70,14 @@ def started(group: Location) -> bool:
     return (group / CHECKPOINTS / "started").entry() is not None
 
 
-def recorded(group: Location) -> list[TileIndex]:
-    """The strip and column of each tile that has had its first pass."""
-    names = (name.partition("_") for name in (group / CHECKPOINTS / "tiles").children())
+def begun(group: Location) -> int:
+    """How many tiles have had their first pass."""
+    return max(len(recorded(group, kind)) for kind in ("tiles", "parts"))
+
+
+def recorded(group: Location, kind: str = "tiles") -> list[TileIndex]:
+    """The strip and column of each tile whose layers, or whose "parts", are saved."""
+    names = (name.partition("_") for name in (group / CHECKPOINTS / kind).children())
     return [(int(s), int(c)) for s, _, c in names if s.isdecimal() and c.isdecimal()]
 
 
@@ -83,6 +90,7 @@ class StoredCheckpoints:
     names: tuple[str, ...]
     zarr_format: int
     token: LockToken
+    portable = True
 
     def check(self) -> None:
         self.token.check()
@@ -107,6 +115,17 @@ class StoredCheckpoints:
         frames = _frames(self._record(index)[1])
         seams = map(Seam, frames[::2], frames[1::2])
         return dict(zip(SWEEPS, seams, strict=False))
+
+    def save_part(self, index: TileIndex, arrays: Mapping[str, Raw]) -> None:
+        self.check()
+        records.write(self._tile(index, "parts"), list(arrays), list(arrays.values()))
+
+    def part(self, index: TileIndex) -> dict[str, Raw] | None:
+        record = records.read(self._tile(index, "parts"))
+        return None if record is None else dict(zip(*record, strict=True))
+
+    def parts(self) -> list[TileIndex]:
+        return recorded(self.group, "parts")
 
     def close_strip(self, strip: int) -> tuple[Counts, Inventory]:
         """Count a strip's pixels, list its chunks, and make them outlast a power cut."""
@@ -197,8 +216,8 @@ class StoredCheckpoints:
             raise RunError(f"{self._tile(index)} was damaged or removed during the run")
         return record
 
-    def _tile(self, index: TileIndex) -> Location:
-        return self.group / f"{CHECKPOINTS}/tiles/{index[0]}_{index[1]}"
+    def _tile(self, index: TileIndex, kind: str = "tiles") -> Location:
+        return self.group / f"{CHECKPOINTS}/{kind}/{index[0]}_{index[1]}"
 
     def _link(self, sweep: Sweep, strip: int) -> Location:
         return self.group / f"{CHECKPOINTS}/links/{sweep}_{strip}"

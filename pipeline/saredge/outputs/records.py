@@ -1,4 +1,4 @@
-"""Small files of a JSON header and path values, under a checksum."""
+"""Small files of a JSON header and arrays, under a checksum."""
 
 import json
 from collections.abc import Sequence
@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 from numcodecs import Zstd
 
+from saredge.core.scene import Raw
 from saredge.storage.location import Location
-from saredge_kernels.arrays import Floats
 
 CODEC = Zstd(level=1, checksum=True)
 
 
-def write(where: Location, header: Any, arrays: Sequence[Floats] = ()) -> None:
-    head = json.dumps([header, [array.shape for array in arrays]]).encode()
-    body = (np.asarray(array, "<f4").tobytes() for array in arrays)
+def write(where: Location, header: Any, arrays: Sequence[Raw] = ()) -> None:
+    head = json.dumps([header, [(array.dtype.str, array.shape) for array in arrays]]).encode()
+    body = (array.tobytes() for array in arrays)
     where.write_bytes(CODEC.encode(b"".join([head, b"\n", *body])))
 
 
-def read(where: Location) -> tuple[Any, list[Floats]] | None:
+def read(where: Location) -> tuple[Any, list[Raw]] | None:
     """The header and arrays, or None if the file is missing or damaged."""
     try:
         stored = where.read_bytes()
@@ -28,8 +28,11 @@ def read(where: Location) -> tuple[Any, list[Floats]] | None:
         return None
     try:
         head, _, body = bytes(CODEC.decode(stored)).partition(b"\n")
-        header, shapes = json.loads(head)
+        header, forms = json.loads(head)
     except (RuntimeError, ValueError):
         return None
-    parts = np.split(np.frombuffer(body, "<f4").copy(), np.cumsum([prod(s) for s in shapes]))
-    return header, [part.reshape(shape) for part, shape in zip(parts, shapes, strict=False)]
+    arrays, start = [], 0
+    for dtype, shape in forms:
+        arrays.append(np.frombuffer(body, dtype, prod(shape), start).reshape(shape).copy())
+        start += arrays[-1].nbytes
+    return header, arrays

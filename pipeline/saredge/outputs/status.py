@@ -34,5 +34,5 @@ def _progress(output: Output) -> str | None:
     if not (record := output.unfinished()):
         return None
     total = len(Tiling(tuple(record["shape"]), record["tile"]))
-    done = len(checkpoints.recorded(output.group))
+    done = checkpoints.begun(output.group)
     return f"{done} of {total} tiles" + (", last steps to come" if done == total else "")

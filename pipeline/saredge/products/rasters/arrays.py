@@ -48,7 +48,7 @@ _BESIDE_NODATA = np.float32(NODATA + 0.001)
 def as_dataset(image: Any, settings: RasterSettings, unpack: bool = True) -> xr.Dataset:
     """Make the product in memory, or lazily if it can be, for a Dask image and no scheduler."""
     opened, product = open_image(image, settings), PRODUCTS[settings.product]
-    detector, calibration = product.calibrate(opened.scene, settings)
+    detector, calibration = product.calibrate(opened, settings)
     sources = Sources.of(opened.scene)
     record = provenance.request(opened, settings) | {"calibration": calibration}
     if product.lazy and sources.lazy and settings.scheduler is None:

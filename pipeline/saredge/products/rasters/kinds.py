@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from saredge.core.detector import Detector
 from saredge.core.geometry import TileIndex
-from saredge.core.scene import Scene
 from saredge.engine import resumable
 from saredge.engine.checkpoints import Checkpoints
 from saredge.engine.lazy import lazy_layers
 from saredge.engine.pools.base import Pool
 from saredge.engine.work import Work
+from saredge.inputs.image import Image
 from saredge.products.edges import tuning
 from saredge.progress import Advance
 from saredge.settings import Settings
@@ -22,12 +22,16 @@ Findings = dict[str, Any]
 class RasterProduct(NamedTuple):
     """How a product is made. The rest is the same for all: planning, storing and resuming."""
 
-    calibrate: Callable[[Scene, Any], tuple[Detector, dict[str, Any]]]
-    """From a scene and the settings, the tile function and a JSON record of what was measured."""
+    calibrate: Callable[[Image, Any], tuple[Detector, dict[str, Any]]]
+    """From an image and the settings, the tile function and a JSON record of what was measured."""
     run: Callable[[Work, Checkpoints, Pool, Collection[TileIndex], Advance], Findings]
     """Saves the layers of every tile that is not yet done."""
     lazy: Callable[[Work, Sequence[str]], dict[str, Any]] | None = None
     """The layers as Dask arrays, if the product can be one graph."""
+
+
+def _calibrate(image: Image, settings: Settings) -> tuple[Detector, dict[str, Any]]:
+    return tuning.calibrate(image.scene, settings)
 
 
 def _detect(
@@ -36,5 +40,5 @@ def _detect(
     return {"repaired": resumable.run(work, kept, pool, done, advance)}
 
 
-PRODUCTS = {Settings.product: RasterProduct(tuning.calibrate, _detect, lazy_layers)}
+PRODUCTS = {Settings.product: RasterProduct(_calibrate, _detect, lazy_layers)}
 """By the `product` of their settings."""

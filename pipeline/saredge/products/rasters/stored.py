@@ -76,7 +76,7 @@ class _Job:
         first = type(self.settings).model_fields["layers"].default[0]
         layers = tuple(dict.fromkeys([*self.settings.layers, first]))
         counted = self.settings.model_copy(update={"layers": layers})
-        detector, calibration = self.product.calibrate(self.image.scene, counted)
+        detector, calibration = self.product.calibrate(self.image, counted)
         record = self.request | {"calibration": calibration}
         self.summary = replace(self.summary, tuning=calibration.get("tuning"))
 
@@ -88,7 +88,7 @@ class _Job:
 
         chosen, resumes = planned()
         if self.settings.dry_run:
-            done = len(checkpoints.recorded(self.output.group)) if resumes else 0
+            done = checkpoints.begun(self.output.group) if resumes else 0
             return replace(self._described(chosen, done), state="planned")
         with (
             _naming_causes(self.output),
@@ -105,6 +105,7 @@ class _Job:
             checkpoints.create(group, self.image.grid, record | {"tile": tiling.tile})
         kept = StoredCheckpoints(group, tiling, self.settings.layers, record["zarr_format"], token)
         done = _intact(kept, pool)
+        resumed = max(len(done), len(kept.parts()))
         if len(done) < len(tiling):
             kept.forget_links()
         with self.progress(len(tiling), len(done)) as advance:
@@ -113,7 +114,7 @@ class _Job:
         outcome = {"pixels": _close(kept, pool)._asdict(), **findings}
         self._refuse_mixture(kept)
         self.output.publish(kept, self.image.grid, outcome)
-        return replace(self._described(chosen, len(done)).ending(outcome), repaired=repaired)
+        return replace(self._described(chosen, resumed).ending(outcome), repaired=repaired)
 
     def _refuse_mixture(self, kept: StoredCheckpoints) -> None:
         now = {"identity": replace(self.image).identity}
