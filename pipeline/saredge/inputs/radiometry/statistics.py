@@ -103,7 +103,7 @@ class BandStatistics:
         """Whether the values are dB, in which speckle leans to the dark side, not the bright."""
         grain = self.grain
         leaning = grain.skew < (0.1 if self.negative > 0.05 else -0.1) and grain.spread < 8
-        return self.fit_decibels and (self.negative > 0.5 or leaning or self._narrow)
+        return self.fit_decibels and (self.mostly_negative or leaning or self._narrow)
 
     @property
     def _narrow(self) -> bool:
@@ -122,7 +122,7 @@ class BandStatistics:
         unfiltered = grain.fine > 0.25 and grain.spread > 0.002 * self.high
         if self.negative or not (unfiltered and grain.skew < -1.5 * grain.error):
             return None
-        step = 10 * math.log10(math.e) * min(max(0.3 - grain.skew, 0.45), 1.28) / grain.spread
+        step = 10 * math.log10(math.e) * min(max(-1.35 * grain.skew, 0.45), 1.28) / grain.spread
         packing = 10.0 ** round(math.log10(step))
         if self.high > 255 and 0.5 < packing / step < 2:
             step = packing
@@ -131,7 +131,18 @@ class BandStatistics:
     @property
     def signed(self) -> bool:
         """Whether more values are negative than noise subtraction would leave."""
-        return self.negative > 0.5 or (self.negative > 0.1 and -self.low > self.high / 2)
+        wide = self.negative > 0.1 and -self.low > self.high / 2
+        return self.mostly_negative or (wide and not self._denoised)
+
+    @property
+    def mostly_negative(self) -> bool:
+        """Whether most values are negative, for another reason than noise subtraction."""
+        return self.negative > 0.5 and not self._denoised
+
+    @property
+    def _denoised(self) -> bool:
+        """Whether they could be power less its noise: up to 63% negative, but leaning bright."""
+        return self.negative < 0.7 and self.grain.lean > 0.25 and -self.low < self.high
 
     @property
     def amplitude(self) -> bool:

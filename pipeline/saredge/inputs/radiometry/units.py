@@ -93,7 +93,7 @@ def _check(plane: Plane, seen: BandStatistics, units: Units) -> None:
     span = f"its values run from {seen.low:.4g} to {seen.high:.4g}"
     grain = seen.grain
     if units.name in ("intensity", "amplitude"):
-        if seen.negative > 0.5 or (seen.negative > 0.05 and seen.decibels):
+        if seen.mostly_negative or (seen.negative > 0.05 and seen.decibels):
             raise InputError(
                 f"{claim}, but {seen.negative:.0%} of its values are negative, as in dB: "
                 f"give --units {'db' if seen.fit_decibels else 'linear'}"
