@@ -4,7 +4,7 @@ import numpy as np
 
 from saredge_kernels.arrays import Bytes, Flags, Ints, Longs
 from saredge_kernels.contours.skeleton import FIRST_BIT
-from saredge_kernels.jit import kernel
+from saredge_kernels.jit import inline, kernel
 
 
 @kernel
@@ -24,6 +24,38 @@ def neighbours(pixels: Longs, width: int) -> Ints:
             places[i, k], places[j, k + 4] = j, i
             j += 1
     return places
+
+
+@kernel
+def linked(pixels: Longs, strands: Ints, links: Bytes, width: int) -> Ints:
+    """The place of the node to which each link leads, or -1, where a pixel may hold several.
+
+    A link joins two nodes that both have it, unless they lie on different strands other than 0.
+    """
+    places = np.full((len(pixels), 8), -1, np.int32)
+    first = 0
+    for i in range(len(pixels)):
+        j = i - 1
+        while j >= 0 and pixels[j] >= pixels[i] - 1:
+            if pixels[j] < pixels[i] and _meet(strands, links, i, j, 4):
+                places[i, 4], places[j, 0] = j, i
+            j -= 1
+        above = pixels[i] - width
+        while pixels[first] < above - 1:
+            first += 1
+        j = first
+        while j < i and pixels[j] <= above + 1:
+            k = 2 + above - pixels[j]
+            if _meet(strands, links, i, j, k):
+                places[i, k], places[j, k + 4] = j, i
+            j += 1
+    return places
+
+
+@inline
+def _meet(strands: Ints, links: Bytes, i: int, j: int, k: int) -> bool:
+    together = (strands[i] == strands[j]) | (strands[i] == 0) | (strands[j] == 0)
+    return bool(together & (links[i] >> k & links[j] >> (k ^ 4) & 1))
 
 
 @kernel

@@ -101,6 +101,7 @@ class EvaluateCall(
 
 class LineSettings(TypedDict, total=False):
     min_length: float
+    merge: bool
     simplify: float
     gap: int
     tile: int

@@ -15,6 +15,9 @@ class LineSettings(Group):
     """lines"""
 
     min_length: float = Field(0.0, ge=0, description="leave out lines shorter than this, in pixels")
+    merge: bool = Field(
+        False, description="continue a line through a junction along its straightest branch"
+    )
     simplify: float = Field(
         0.25, ge=0, le=1000, description="how far simplifying may move a line, in pixels"
     )

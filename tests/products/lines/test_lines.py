@@ -14,7 +14,7 @@ from skimage.morphology import thin
 import saredge
 from saredge.cli import main
 from saredge.core.geometry import Box
-from saredge.products.lines.graph import read_nodes, trace
+from saredge.products.lines.graph import NodeReader, trace
 from saredge.simulation import fields
 from saredge_kernels.contours import skeleton
 from saredge_kernels.contours.simplify import vertices
@@ -91,7 +91,7 @@ def test_detected_lines_are_the_same_for_any_tiling_and_on_a_cluster(tmp_path, c
 @pytest.mark.parametrize("density", [0.2, 0.45, 0.7])
 def test_chains_hold_each_link_once_and_stop_only_at_ends_and_junctions(density):
     mask = random_mask(0, (50, 61), density)
-    nodes = read_nodes({"edges": mask}, mask.shape, Box.whole(mask.shape), 0)
+    nodes = NodeReader(mask.shape)({"edges": mask}, Box.whole(mask.shape))
     on = {divmod(int(pixel), 61) for pixel in nodes["pixel"]}
     links = {
         frozenset({(r, c), (r + i, c + j)})

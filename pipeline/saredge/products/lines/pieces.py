@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from saredge.products.lines.graph import NODE, Chains, Nodes, trace
+from saredge.products.lines.graph import NODE, Chains, Nodes, in_order, neighbours, ranks, trace
 from saredge_kernels.contours import tracing
 
 _DOWNWARD = np.uint8(0b1110_0000)
@@ -23,7 +23,7 @@ _BATCH = 1 << 18
 
 @dataclass
 class _Line:
-    """Packed pieces in any order, and the pixels at which further pieces will join them."""
+    """Packed pieces in any order, and the ranks of the nodes at which others will join them."""
 
     pieces: list[bytes]
     joints: set[int]
@@ -40,7 +40,7 @@ class OpenLines:
 
     def add(self, nodes: Nodes, bottom: int) -> Iterator[Chains]:
         """The chains that end in a strip, from its tiles' leftovers and the row after its last."""
-        whole, nodes = trace(nodes.take(np.argsort(nodes["pixel"])), self._width)
+        whole, nodes = trace(in_order(nodes), self._width)
         yield whole
         del whole
         joined = map(self._join, self._pieces(nodes, bottom))
@@ -55,24 +55,25 @@ class OpenLines:
         self._rim["links"] = onward[onward > 0]
         links, ends = nodes["links"] & ~onward, nodes["stop"] | (onward > 0)
         ends[:above] = True
-        places = tracing.neighbours(nodes["pixel"].copy(), self._width)
+        places = neighbours(nodes, self._width)
         members, bounds, _ = tracing.chains(places, links, ends, int(np.bitwise_count(links).sum()))
         chained = nodes.take(members)
         # A junction keeps only the link that belongs to the piece.
         for end, beside in (bounds[:-1], bounds[:-1] + 1), (bounds[1:] - 1, bounds[1:] - 2):
             towards = places[members[end]] == members[beside, None]
             chained["links"][end] &= np.packbits(towards, axis=1, bitorder="little")[:, 0]
+        stops, joints = chained["stop"], ranks(chained)
         for first, last in pairwise(bounds.tolist()):
             piece = chained[first:last]
-            start, finish = (set() if n["stop"] else {int(n["pixel"])} for n in piece[[0, -1]])
+            start, finish = (set() if stops[i] else {int(joints[i])} for i in (first, last - 1))
             yield _Line([_packed(piece)], start ^ finish)
 
     def _join(self, line: _Line) -> _Line:
         """Join a piece to the open lines that it meets."""
         for joint in tuple(line.joints):
             if joint in line.joints and (other := self._by_joint.get(joint)):
-                for pixel in other.joints:
-                    del self._by_joint[pixel]
+                for rank in other.joints:
+                    del self._by_joint[rank]
                 other.pieces += line.pieces
                 other.joints ^= line.joints
                 line = other
@@ -109,9 +110,9 @@ def _batches(lines: Iterable[_Line]) -> Iterator[Nodes]:
 
 
 def _merged(nodes: Nodes) -> Nodes:
-    """In raster order, with one node for each pixel that has the links of all its copies."""
-    nodes = nodes.take(np.argsort(nodes["pixel"], kind="stable"))
-    firsts = np.flatnonzero(np.diff(nodes["pixel"], prepend=-1))
+    """In order, with one node of each rank that has the links of all its copies."""
+    nodes = in_order(nodes)
+    firsts = np.flatnonzero(np.diff(ranks(nodes), prepend=-1))
     merged = nodes.take(firsts)
     merged["links"] = np.bitwise_or.reduceat(nodes["links"], firsts)
     return merged

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saredge.core.layers import LAYERS
-from saredge.products.lines.graph import Chains
+from saredge.products.lines.graph import NORMALS, Chains, ranks
 from saredge.products.lines.placement import Placement
 from saredge_kernels.arrays import Doubles, Longs
 from saredge_kernels.contours.simplify import vertices
@@ -16,14 +16,12 @@ from saredge_kernels.contours.subpixel import on_edges, orient
 
 FIELDS = ("length", "length_px", "strength")
 LINE = np.dtype([("key", np.int64, 3), ("wkb", object), *((name, float) for name in FIELDS)])
-"""The key is a line's last pixel in raster order, then its first two: an order that no tiling
+"""The key is a line's last node in raster order, then its first two: an order that no tiling
 changes, and in which each strip's finished lines follow those of the strip before."""
 Lines = NDArray[np.void]
 
 
 _STRENGTH, _OFFSET = LAYERS["strength"].values, np.nan_to_num(LAYERS["offset"].values)
-_ANGLE = np.radians(LAYERS["direction"].values)
-_NORMAL = np.nan_to_num(np.stack([np.cos(_ANGLE), -np.sin(_ANGLE)], axis=1))
 
 
 @dataclass(frozen=True)
@@ -38,11 +36,11 @@ class Shaper:
         nodes, bounds = chains
         if not len(nodes):
             return np.empty(0, LINE)
-        firsts, sizes, pixels = bounds[:-1], np.diff(bounds), nodes["pixel"]
+        firsts, sizes, order = bounds[:-1], np.diff(bounds), ranks(nodes)
         points, simple = self._simplified(self._points(chains), bounds)
         lines = np.empty(len(firsts), LINE)
-        last = np.maximum.reduceat(pixels, firsts)
-        lines["key"] = np.stack([last, pixels[firsts], pixels[firsts + 1]], axis=1)
+        last = np.maximum.reduceat(order, firsts)
+        lines["key"] = np.stack([last, order[firsts], order[firsts + 1]], axis=1)
         lines["strength"] = np.add.reduceat(_STRENGTH.take(nodes["strength"]), firsts) / sizes
         lines["length_px"] = _totals(np.hypot(*np.diff(points, axis=0).T), simple)
         placed = self.placement.place(points)
@@ -56,8 +54,8 @@ class Shaper:
         nodes, bounds = chains
         pixels, directions, offsets = (nodes[n].copy() for n in ("pixel", "direction", "offset"))
         width = self.placement.grid.shape[1]
-        points = on_edges(pixels, width, directions, offsets, _NORMAL, _OFFSET)
-        orient(points, bounds, directions, _NORMAL, -1 if self.placement.mirrored else 1)
+        points = on_edges(pixels, width, directions, offsets, NORMALS, _OFFSET)
+        orient(points, bounds, directions, NORMALS, -1 if self.placement.mirrored else 1)
         return points
 
     def _simplified(self, points: Doubles, bounds: Longs) -> tuple[Doubles, Longs]:

@@ -17,7 +17,7 @@ from saredge.geo.grid import placement_notes
 from saredge.products.edge_map import EdgeMap, file_names, open_edges
 from saredge.products.lines import files
 from saredge.products.lines.frames import deliver
-from saredge.products.lines.graph import MEASURES, Nodes, halo, read_nodes, trace
+from saredge.products.lines.graph import MEASURES, NodeReader, Nodes, trace
 from saredge.products.lines.pieces import OpenLines
 from saredge.products.lines.placement import Placement
 from saredge.products.lines.shapes import FIELDS, Lines, Shaper
@@ -42,9 +42,10 @@ def lines(edges: Any, output: str | PathLike[str] | None = None, **settings: Any
     placement = Placement(edge_map.grid)
     shaper = Shaper(placement, call.simplify, call.min_length)
     layers = {n: edge_map.layers[n] for n in ("edges", *MEASURES) if n in edge_map.layers}
-    sources = Sources.of(None, layers, without_halo=MEASURES)
+    reader = NodeReader(edge_map.shape, call.gap, call.merge)
+    sources = Sources.of(None, layers, reader.without_halo)
     with open_pool(call, sources.lazy) as pool:
-        strips = _strips(sources, Tiling(edge_map.shape, call.tile), call.gap, shaper, pool)
+        strips = _strips(sources, Tiling(edge_map.shape, call.tile), reader, shaper, pool)
         layer = files.Layer("edges", "LineString", FIELDS, strips)
         record = _record(edges, edge_map, call)
         found = deliver([layer], target, placement.crs, record, edge_map.paths, call.overwrite)
@@ -59,17 +60,17 @@ def _record(edges: Any, edge_map: EdgeMap, call: LinesCall) -> dict[str, Any]:
     return {
         "product": "lines",
         "inputs": [redact(name) for name in file_names(edges) or ()],
-        "settings": call.model_dump(include={"min_length", "simplify", "gap"}),
+        "settings": call.model_dump(include={"min_length", "simplify", "gap", "merge"}),
         "detection": detection if edge_map.attrs else None,
     }
 
 
 def _strips(
-    sources: Sources, tiling: Tiling, gap: int, shaper: Shaper, pool: Pool
+    sources: Sources, tiling: Tiling, reader: NodeReader, shaper: Shaper, pool: Pool
 ) -> Iterator[Lines]:
     """The lines that end in each strip. Those still open are carried on, compressed."""
     traced = map_tiles(
-        partial(_traced, gap, shaper), sources, tiling, halo(gap), pool, in_order=True
+        partial(_traced, reader, shaper), sources, tiling, reader.halo, pool, in_order=True
     )
     tiles, open_lines = (result for _, result in traced), OpenLines(tiling.shape[1])
     for strip in range(tiling.strips):
@@ -79,8 +80,7 @@ def _strips(
         yield found.take(np.lexsort(found["key"].T[::-1]))
 
 
-def _traced(gap: int, shaper: Shaper, sources: Sources, core: Box) -> tuple[Lines, Nodes]:
+def _traced(reader: NodeReader, shaper: Shaper, sources: Sources, core: Box) -> tuple[Lines, Nodes]:
     """A tile's whole lines, and the nodes of those that leave it."""
-    shape = shaper.placement.grid.shape
-    chains, leftovers = trace(read_nodes(sources.layers, shape, core, gap), shape[1])
+    chains, leftovers = trace(reader(sources.layers, core), reader.shape[1])
     return shaper(chains), leftovers
