@@ -22,6 +22,8 @@ class Accessor:
         self._data = data
 
     detect = _method(api.detect)
+    regions = _method(api.regions)
+    water = _method(api.water)
     evaluate = _method(api.evaluate)
     lines = _method(api.lines)
     plot = _method(api.plot)

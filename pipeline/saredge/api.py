@@ -20,6 +20,8 @@ from saredge.settings import Settings, keywords
 from saredge.settings.base import Group
 from saredge.settings.evaluation import EvaluateCall
 from saredge.settings.products import LinesCall, PlotCall
+from saredge.settings.rasters import RasterSettings
+from saredge.settings.regions import RegionSettings, WaterSettings
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -74,13 +76,42 @@ def detect(
         The layers are read lazily from an `output`. Without one they are lazy for a Dask image,
         unless a `scheduler` is named, and otherwise in memory.
     """
-    chosen = Settings.parse(settings)
-    if output is not None:
-        return arrays.stored_dataset(image, output, chosen, mask_and_scale)
-    if chosen.dry_run:
-        raise InputError("dry_run needs an output: add output='edges.zarr'")
-    _warn_unused(chosen, "without output=", "overwrite", "zarr_format")
-    return arrays.as_dataset(image, chosen, mask_and_scale)
+    return _raster(image, output, Settings.parse(settings), mask_and_scale)
+
+
+@_takes(RegionSettings)
+def regions(
+    image: Any,
+    output: str | PathLike[str] | None = None,
+    *,
+    mask_and_scale: bool = True,
+    **settings: Unpack[keywords.RegionSettings],
+) -> xr.Dataset:
+    """Divide a SAR image into closed regions. The arguments are those of `detect`.
+
+    Returns:
+        `region`, numbered from 1 in raster order with 0 at nodata; `mean_db`, each region's mean
+        power; and `border_offset`, by which `polygons` places borders between pixels. Regions
+        depend on the whole image, so a Dask image is computed at once.
+    """
+    return _raster(image, output, RegionSettings.parse(settings), mask_and_scale)
+
+
+@_takes(WaterSettings)
+def water(
+    image: Any,
+    output: str | PathLike[str] | None = None,
+    *,
+    mask_and_scale: bool = True,
+    **settings: Unpack[keywords.WaterSettings],
+) -> xr.Dataset:
+    """Find the water of a SAR image. The arguments are those of `detect`.
+
+    Returns:
+        `water` as uint8: 1 water, 0 not, 255 nodata. The other layers are those of `regions`, for
+        the bodies of water. The record in the attribute `saredge` holds the area and the threshold.
+    """
+    return _raster(image, output, WaterSettings.parse(settings), mask_and_scale)
 
 
 @_takes(EvaluateCall)
@@ -154,6 +185,17 @@ def convergence(image: Any, **settings: Unpack[keywords.Settings]) -> xr.Dataset
     return follow_relaxation(image, chosen)
 
 
-def _warn_unused(settings: Settings, where: str, *names: str) -> None:
+def _raster(
+    image: Any, output: str | PathLike[str] | None, settings: RasterSettings, unpack: bool
+) -> xr.Dataset:
+    if output is not None:
+        return arrays.stored_dataset(image, output, settings.for_output(output), unpack)
+    if settings.dry_run:
+        raise InputError(f"dry_run needs an output: add output='{settings.product}.zarr'")
+    _warn_unused(settings, "without output=", "overwrite", "zarr_format")
+    return arrays.as_dataset(image, settings, unpack)
+
+
+def _warn_unused(settings: RasterSettings, where: str, *names: str) -> None:
     for name in sorted(settings.model_dump(include=set(names), exclude_defaults=True)):
-        warnings.warn(f"{name} has no effect {where}", stacklevel=4)
+        warnings.warn(f"{name} has no effect {where}", stacklevel=5)

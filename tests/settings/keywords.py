@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 if __name__ == "__main__":
     sys.argv[0] = "saredge"  # as in the command, do not import the API, which needs this output
 
-from saredge.settings import Settings, evaluation, products
+from saredge.settings import Settings, evaluation, products, regions
 from saredge.settings.base import Group
 
 FILE = Path(products.__file__).with_name("keywords.py")
@@ -29,9 +29,14 @@ CONVERTED = {
 
 
 def calls():
-    """`Settings`, and each model whose name ends in Call."""
+    """The raster products' settings, and each model whose name ends in Call."""
     models = vars(evaluation) | vars(products)
-    return [Settings, *(model for name, model in models.items() if name.endswith("Call"))]
+    return [
+        Settings,
+        regions.RegionSettings,
+        regions.WaterSettings,
+        *(model for name, model in models.items() if name.endswith("Call")),
+    ]
 
 
 def accepted(kind):

@@ -28,7 +28,7 @@ UNIT = 4
 
 TOP = ZERO / STEPS
 """A height is this plus the logarithm of exp(−d²/2), so a parabola through three is exact."""
-_HEIGHTS = (TOP - np.logaddexp(0, (ZERO - np.arange(256)) / STEPS)).astype(np.float32)
+HEIGHTS = (TOP - np.logaddexp(0, (ZERO - np.arange(256)) / STEPS)).astype(np.float32)
 
 _STRIDE = 2.5
 """How far to either side `smooth_along` reads. 2 and 3 gave nearly the same F."""
@@ -58,7 +58,7 @@ def unpack(blocks: Bytes, height: Floats, gx: Floats, gy: Floats) -> None:
             out, first = height[line], np.uintp(RIDGE + 4 * (line % 4))
             for j in range(len(row)):
                 for k in range(4):
-                    out[4 * j + k] = _HEIGHTS[row[j, first + np.uintp(k)]]
+                    out[4 * j + k] = HEIGHTS[row[j, first + np.uintp(k)]]
 
 
 @inline

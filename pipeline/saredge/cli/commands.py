@@ -20,6 +20,15 @@ from saredge.settings.files import read_config
 from saredge.settings.inputs import InputSettings
 from saredge.settings.jobs import BatchSettings, Job
 from saredge.settings.products import LineSettings, PaperSettings, PlotSettings, ReplaceSettings
+from saredge.settings.rasters import RasterSettings
+from saredge.settings.regions import (
+    EvidenceSettings,
+    RegionOptions,
+    RegionSettings,
+    WaterOptions,
+    WaterSettings,
+)
+from saredge.settings.running import RunSettings
 
 Flags = dict[str, Any]
 Argument = tuple[str, dict[str, Any]]
@@ -55,22 +64,52 @@ _EDGES = _argument("edges", "EDGES", "an output of detect, or any tool's mask")
 _IMAGE = _argument("--image", "INPUT", "the backscatter; by default EDGES' own input", nargs="+")
 
 
-@_command(
-    _argument("inputs", "INPUT", "a raster, or several aligned ones to fuse", nargs="+"),
-    _argument("output", "OUTPUT", "a .zarr or .tif: a path or s3:// URL"),
-    _argument("--config", "FILE", "a TOML file of settings; flags win"),
-    groups=GROUPS,
-)
-def detect(typed: Namespace, flags: Flags) -> None:
-    """find the edges of a SAR image or mosaic"""
-    settings = Settings.parse((read_config(typed.config) if typed.config else {}) | flags)
+_INPUTS = _argument("inputs", "INPUT", "a raster, or several to fuse or to mosaic", nargs="+")
+_CONFIG = _argument("--config", "FILE", "a TOML file of settings; flags win")
+_SEGMENTING = EvidenceSettings, InputSettings, RunSettings, ClusterSettings
+
+
+def _output(kinds: str) -> Argument:
+    return _argument("output", "OUTPUT", f"{kinds}: a path or s3:// URL")
+
+
+def _store(model: type[RasterSettings], typed: Namespace, flags: Flags) -> None:
+    settings = model.parse((read_config(typed.config) if typed.config else {}) | flags)
     try:
         from saredge.products.rasters.stored import run_stored
 
-        print(run_stored(typed.inputs, typed.output, settings, progress=shown))
+        print(run_stored(typed.inputs, typed.output, settings.for_output(typed.output), shown))
     except KeyboardInterrupt:
         message = "interrupted: finished tiles are kept, and the same command resumes"
         raise RunError(message) from None
+
+
+@_command(_INPUTS, _output("a .zarr or .tif"), _CONFIG, groups=GROUPS)
+def detect(typed: Namespace, flags: Flags) -> None:
+    """find the edges of a SAR image or mosaic"""
+    _store(Settings, typed, flags)
+
+
+@_command(
+    _INPUTS,
+    _output("polygons in a .gpkg or .geojson, or labels in a .zarr or .tif"),
+    _CONFIG,
+    groups=(RegionOptions, *_SEGMENTING),
+)
+def regions(typed: Namespace, flags: Flags) -> None:
+    """divide a SAR image into closed regions, such as fields"""
+    _store(RegionSettings, typed, flags)
+
+
+@_command(
+    _INPUTS,
+    _output("polygons and shore in a .gpkg, polygons in a .geojson, or a mask in a .zarr or .tif"),
+    _CONFIG,
+    groups=(WaterOptions, *_SEGMENTING),
+)
+def water(typed: Namespace, flags: Flags) -> None:
+    """find the water and its shoreline"""
+    _store(WaterSettings, typed, flags)
 
 
 @_command(

@@ -47,6 +47,20 @@ def to_pixels(grid: Grid, points: Doubles) -> Doubles:
         return np.column_stack(fit.rowcol(*points.T, height, op=np.positive)[::-1])
 
 
+def pixel_areas(grid: Grid, points: Doubles) -> Doubles | None:
+    """The square metres that a pixel covers at each point of the image, if that is known."""
+    if not (name := ground_crs(grid)):
+        return None
+    crs, here = CRS(name), to_ground(grid, points)
+    across, down = (to_ground(grid, points + step) - here for step in np.eye(2))
+    unit = crs.axis_info[0].unit_conversion_factor
+    areas: Doubles = np.abs(across[:, 0] * down[:, 1] - across[:, 1] * down[:, 0]) * unit**2
+    if crs.is_geographic and (ellipsoid := crs.get_geod()):
+        latitude = here[:, 1] * unit
+        areas *= (ellipsoid.b / (1 - ellipsoid.es * np.sin(latitude) ** 2)) ** 2 * np.cos(latitude)
+    return areas
+
+
 def reproject(points: Doubles, source: str | None, target: str | None) -> Doubles:
     """Move points from one CRS to another. A missing CRS is taken to be the other."""
     if not (source and target) or same_crs(source, target):

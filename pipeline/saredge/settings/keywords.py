@@ -80,6 +80,31 @@ class Settings(
 ): ...
 
 
+class EvidenceSettings(TypedDict, total=False):
+    scale: float | None
+    sensitivity: float
+
+
+class SegmentSettings(RasterSettings, EvidenceSettings, total=False): ...
+
+
+class RegionOptions(TypedDict, total=False):
+    min_area: int
+    layers: Sequence[str]
+
+
+class RegionSettings(SegmentSettings, RegionOptions, total=False): ...
+
+
+class WaterOptions(TypedDict, total=False):
+    min_area: int
+    threshold: float | None
+    layers: Sequence[str]
+
+
+class WaterSettings(SegmentSettings, WaterOptions, total=False): ...
+
+
 class ReplaceSettings(TypedDict, total=False):
     overwrite: bool
 

@@ -1,6 +1,6 @@
 """What the settings of every raster product share."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.inputs import InputSettings
@@ -15,6 +15,10 @@ class RasterSettings(ClusterSettings, RunSettings, InputSettings):
 
         @property
         def layers(self) -> tuple[str, ...]: ...
+
+    def for_output(self, output: object) -> Self:
+        """The settings as they apply to an output of this name."""
+        return self
 
     def decisive(self) -> dict[str, Any]:
         """The settings that can change a result, as JSON values."""

@@ -1,6 +1,7 @@
 """The raster products. Each is a calibration, and a run of the engine into checkpoints."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from saredge.core.detector import Detector
@@ -12,8 +13,12 @@ from saredge.engine.pools.base import Pool
 from saredge.engine.work import Work
 from saredge.inputs.image import Image
 from saredge.products.edges import tuning
+from saredge.products.regions import labelling, segmenter
+from saredge.products.regions.merging import label_regions
+from saredge.products.water.bodies import label_water
 from saredge.progress import Advance
 from saredge.settings import Settings
+from saredge.settings.regions import RegionSettings, WaterSettings
 
 Findings = dict[str, Any]
 """What a run learnt of the whole image, as JSON values. `text` holds lines for the summary."""
@@ -40,5 +45,11 @@ def _detect(
     return {"repaired": resumable.run(work, kept, pool, done, advance)}
 
 
-PRODUCTS = {Settings.product: RasterProduct(_calibrate, _detect, lazy_layers)}
+PRODUCTS = {
+    Settings.product: RasterProduct(_calibrate, _detect, lazy_layers),
+    RegionSettings.product: RasterProduct(
+        segmenter.calibrate, partial(labelling.run, label_regions)
+    ),
+    WaterSettings.product: RasterProduct(segmenter.calibrate, partial(labelling.run, label_water)),
+}
 """By the `product` of their settings."""
