@@ -4,6 +4,8 @@ Integers add up alike in any order, so a graph is the same however its pixels we
 *crack* is the side that two neighbouring pixels share.
 """
 
+from typing import Any
+
 import numpy as np
 
 from saredge_kernels.arrays import Bytes, Floats, Ints, Longs
@@ -50,7 +52,7 @@ def slot_of(table: Ints, borders: Longs, a: int, b: int) -> int:
 
 
 @inline
-def add_to_border(borders: Longs, k: int, length: int, evidence: int, rank: int) -> None:
+def add_to_border(borders: Longs, k: int, length: int, evidence: int, rank: Any) -> None:
     borders[k, LENGTH] += length
     borders[k, EVIDENCE] += evidence
     borders[k, RANK] = max(borders[k, RANK], rank)
