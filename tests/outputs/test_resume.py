@@ -231,9 +231,9 @@ def test_a_finished_output_of_another_release_stays_valid(source, output):
 
 def test_a_newer_format_is_neither_read_nor_replaced(source, output):
     run(source, output)
-    zarr_group.amend(Location.parse(output), {"format": 2})
+    zarr_group.amend(Location.parse(output), {"format": 3})
     before = contents(output)
     for use in (open_edges, status, lambda name: run(source, name, overwrite=True)):
-        with pytest.raises(InputError, match=r"has format 2.*upgrade"):
+        with pytest.raises(InputError, match=r"has format 3.*upgrade"):
             use(str(output))
     assert contents(output) == before

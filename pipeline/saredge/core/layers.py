@@ -13,13 +13,15 @@ from saredge_kernels.codes import DIRECTION_STEPS, NODATA, OFFSET_STEPS, OFFSET_
 
 FORMAT = 1
 """The version of the stored format. It rises only when an older release would misread it."""
+STACK_FORMAT = 2
+"""That of a stack, which has one result for each date."""
 
 
 def refuse_newer(record: Mapping[str, Any], name: object) -> None:
-    if (found := record.get("format", FORMAT)) != FORMAT:
+    if (found := record.get("format", FORMAT)) not in (FORMAT, STACK_FORMAT):
         raise InputError(
             f"{name} has format {found}, from saredge {record.get('version')}, "
-            f"and this release knows format {FORMAT}: upgrade saredge"
+            f"and this release knows formats {FORMAT} and {STACK_FORMAT}: upgrade saredge"
         )
 
 

@@ -2,5 +2,6 @@
 
 In reading order: `targets` (the kinds of output), `zarr_group` (metadata and chunks), `checkpoints`
 and `records` (what a run has done), `provenance` (how a result was made), `integrity` (whether it
-is still whole), `cog` and `status`.
+is still whole), `stacks` (outputs that gain dates), `cog` and
+`status`.
 """

@@ -70,14 +70,19 @@ def started(group: Location) -> bool:
     return (group / CHECKPOINTS / "started").entry() is not None
 
 
+def folder_of(group: Location, step: int | None) -> Location:
+    """Where the records of an image lie, or those of the step at this position in a stack."""
+    return group / (CHECKPOINTS if step is None else f"{CHECKPOINTS}/steps/{step}")
+
+
 def begun(group: Location) -> int:
     """How many tiles have had their first pass."""
-    return max(len(recorded(group, kind)) for kind in ("tiles", "parts"))
+    return max(len(_recorded(group / CHECKPOINTS / kind)) for kind in ("tiles", "parts"))
 
 
-def recorded(group: Location, kind: str = "tiles") -> list[TileIndex]:
-    """The strip and column of each tile whose layers, or whose "parts", are saved."""
-    names = (name.partition("_") for name in (group / CHECKPOINTS / kind).children())
+def _recorded(folder: Location) -> list[TileIndex]:
+    """The strip and column of each tile that has a record in a folder."""
+    names = (name.partition("_") for name in folder.children())
     return [(int(s), int(c)) for s, _, c in names if s.isdecimal() and c.isdecimal()]
 
 
@@ -90,14 +95,21 @@ class StoredCheckpoints:
     names: tuple[str, ...]
     zarr_format: int
     token: LockToken
+    step: int | None = None
+    """The image's position in a stack."""
     portable = True
+
+    @property
+    def folder(self) -> Location:
+        return folder_of(self.group, self.step)
 
     def check(self) -> None:
         self.token.check()
 
     def save_tile(self, index: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None:
         shape = zarr_group.chunk_shape(self.tiling)
-        keys = {n: zarr_group.chunk_key(self.zarr_format, n, *index) for n in self.names if layers}
+        place = index if self.step is None else (self.step, *index)
+        keys = {n: zarr_group.chunk_key(self.zarr_format, n, *place) for n in self.names if layers}
         chunks = {
             key: zarr_group.encode_chunk(name, layers[name], shape) for name, key in keys.items()
         }
@@ -125,7 +137,10 @@ class StoredCheckpoints:
         return None if record is None else dict(zip(*record, strict=True))
 
     def parts(self) -> list[TileIndex]:
-        return recorded(self.group, "parts")
+        return _recorded(self.folder / "parts")
+
+    def tiles(self) -> list[TileIndex]:
+        return _recorded(self.folder / "tiles")
 
     def close_strip(self, strip: int) -> tuple[Counts, Inventory]:
         """Count a strip's pixels, list its chunks, and make them outlast a power cut."""
@@ -186,7 +201,7 @@ class StoredCheckpoints:
 
     def forget_links(self) -> None:
         """Delete the chains' links, which no longer hold once a tile is run from a new guess."""
-        (self.group / CHECKPOINTS / "links").delete()
+        (self.folder / "links").delete()
 
     def finish(self, outcome: Record) -> None:
         """Mark the group complete, and drop the records and the drafts of killed writers."""
@@ -217,10 +232,10 @@ class StoredCheckpoints:
         return record
 
     def _tile(self, index: TileIndex, kind: str = "tiles") -> Location:
-        return self.group / f"{CHECKPOINTS}/{kind}/{index[0]}_{index[1]}"
+        return self.folder / f"{kind}/{index[0]}_{index[1]}"
 
     def _link(self, sweep: Sweep, strip: int) -> Location:
-        return self.group / f"{CHECKPOINTS}/links/{sweep}_{strip}"
+        return self.folder / f"links/{sweep}_{strip}"
 
 
 def _frames(sides: list[Floats]) -> list[Frame]:

@@ -94,9 +94,13 @@ def examine(group: Location, record: Record, deep: bool = False) -> Condition:
                     if deep or _suspect(files.get(key), size, None if group.remote else since)
                 ]
                 found = sum(pool.map(partial(_examine_file, group, listed), suspects), found)
-                added = (key for key in sorted(files.keys() - listed) if _is_chunk_of(name, key))
+                added = (key for key in sorted(files.keys() - listed) if is_chunk_of(name, key))
+                added = (key for key in added if not _is_to_come(key, record))
                 found += Condition(edits=tuple(f"{key} was added" for key in added))
-        if not all(stored.values()):
+        if "steps" in record and any(stored.values()):
+            lost = (f"{name}/{INVENTORY} is missing" for name in stored if not stored[name])
+            found += Condition(tuple(lost))
+        elif not all(stored.values()):
             found += _recount(group, record, files, pool)
     return found
 
@@ -108,9 +112,19 @@ def _suspect(entry: Entry | None, size: int, inventory: Entry | None) -> bool:
     return inventory is not None and int(entry.version) > int(inventory.version)
 
 
-def _is_chunk_of(array: str, key: str) -> bool:
+def is_chunk_of(array: str, key: str) -> bool:
     folder, _, rest = key.partition("/")
     return folder == array and bool(_CHUNK.fullmatch(rest))
+
+
+def position_of(key: str) -> int:
+    """The step of a stack to which a chunk belongs."""
+    return int(next(iter(re.findall(r"\d+", key.partition("/")[2])), 0))
+
+
+def _is_to_come(key: str, record: Record) -> bool:
+    """Whether a chunk lies beyond the end of a stack, where a run puts new dates."""
+    return "steps" in record and position_of(key) >= len(record["steps"])
 
 
 def _examine_root(group: Location, record: Record) -> Condition:
@@ -163,7 +177,7 @@ def _recount(
     if not all(zarr_group.is_as_created(layer, tiling) for layer in layers.values()):
         return Condition(edits=("another program has saved it",))
     axes = (name for name in arrays if name not in layers and arrays[name].ndim)
-    lost = [name for name in axes if not any(_is_chunk_of(name, key) for key in files)]
+    lost = [name for name in axes if not any(is_chunk_of(name, key) for key in files)]
     lost += [name for name in record["arrays"] if name not in arrays]
     places = np.ndindex(tiling.strips, tiling.columns)
     tiles = list(pool.map(partial(_read_tile, layers, files), places))

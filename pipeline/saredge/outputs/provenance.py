@@ -1,11 +1,15 @@
 """The record that says how a result was made: the `saredge` attribute of every output."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from saredge.core.layers import FORMAT
+import numpy as np
+
+from saredge.core.layers import FORMAT, STACK_FORMAT
+from saredge.core.scene import Raw
 from saredge.inputs.image import Image
+from saredge.inputs.steps import Step
 from saredge.settings import Settings
 from saredge.settings.rasters import RasterSettings
 from saredge.storage.redaction import redact
@@ -14,6 +18,8 @@ from saredge.version import __version__
 Record = dict[str, Any]
 REQUEST = ("product", "settings", "identity", "zarr_format")
 """The parts of a record in which a rerun must agree."""
+SHARED = ("version", "format", "product", "settings", "shape")
+"""The parts of a request that all the steps of a stack share."""
 _MOST_DIFFERENCES = 4
 
 
@@ -29,6 +35,32 @@ def request(image: Image, settings: RasterSettings) -> Record:
         "reading": image.reading,
     }
     return dict(_redacted(json.loads(json.dumps(record))))
+
+
+def stack_request(image: Image, settings: RasterSettings) -> Record:
+    """What all the steps of a stack share, given one of them."""
+    whole = request(image, settings)
+    return {key: whole[key] for key in SHARED} | {"format": STACK_FORMAT}
+
+
+def step_entry(step: Step, image: Image | None = None) -> Record:
+    """A step's part of the record. A date is its label, and any other step has a `value` too."""
+    entry: Record = {"label": step.label, "version": __version__, "inputs": list(step.inputs)}
+    if not isinstance(step.value, np.datetime64):
+        entry["value"] = step.value if isinstance(step.value, int | float) else step.label
+    return dict(_redacted(entry | ({"reading": image.reading} if image else {})))
+
+
+def stack_steps(entries: Sequence[Record]) -> Record:
+    """The part of a stack's record that lists its steps, in their stored order."""
+    return {"dated": "value" not in entries[0], "steps": list(entries)}
+
+
+def step_values(record: Mapping[str, Any]) -> Raw:
+    """The coordinate of a stack."""
+    if record["dated"]:
+        return np.array([entry["label"] for entry in record["steps"]], "M8[ns]")
+    return np.array([entry["value"] for entry in record["steps"]])
 
 
 def change_from_finished(old: Record, new: Record) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from saredge.core.layers import refuse_newer
+from saredge.engine.pools.base import Pool
 from saredge.errors import InputError
 from saredge.geo.grid import Grid
-from saredge.outputs import checkpoints, integrity, zarr_group
+from saredge.outputs import checkpoints, integrity, stacks, zarr_group
 from saredge.outputs.checkpoints import StoredCheckpoints
 from saredge.outputs.cog import cog_attrs, cog_damage, is_cog, write_cog
 from saredge.outputs.integrity import Condition
@@ -46,7 +47,7 @@ class Output(ABC):
         """What has become of the finished result. `deep` reads every byte of it."""
 
     @abstractmethod
-    def publish(self, work: StoredCheckpoints, grid: Grid, outcome: Record) -> None:
+    def publish(self, work: StoredCheckpoints, grid: Grid, outcome: Record, pool: Pool) -> None:
         """Make the finished work the output, with `outcome` added to its record."""
 
     @abstractmethod
@@ -89,19 +90,21 @@ class ZarrOutput(Output):
     def examine(self, record: Record, deep: bool = False) -> Condition:
         return integrity.examine(self.location, record, deep)
 
-    def publish(self, work: StoredCheckpoints, grid: Grid, outcome: Record) -> None:
+    def publish(self, work: StoredCheckpoints, grid: Grid, outcome: Record, pool: Pool) -> None:
         work.finish(outcome)
         self.recover()
 
     def recover(self) -> None:
+        stacks.replay(self.location)
+        stacks.replay(self.staging)
         if self._staged():
             (self._copy_in if self.location.remote else self._swap_in)()
         if (self.side_folder / "old").exists() and self.finished():
             self._drop_old()
-        if self.finished():
-            (self.location / checkpoints.CHECKPOINTS).delete()
-        else:
+        if not self.finished():
             self.staging.delete()
+        elif not stacks.under_way(self.location):
+            (self.location / checkpoints.CHECKPOINTS).delete()
 
     def _staged(self) -> bool:
         record = zarr_group.read_record(self.staging)
@@ -124,7 +127,7 @@ class ZarrOutput(Output):
         """Files that a user put into the old output move to the new."""
         old = self.side_folder / "old"
         checkpoints.remove_arrays(old, zarr_group.read_record(old))
-        for name in set(old.children()) - {*zarr_group.ROOT_FILES, *self.location.children()}:
+        for name in set(old.children()) - {*zarr_group.ROOT_FILES, *self.location.children(), checkpoints.CHECKPOINTS}:
             (old.path / name).rename(self.location.path / name)
         old.delete()
 
@@ -132,6 +135,7 @@ class ZarrOutput(Output):
         """Object storage cannot rename. The staged result stays whole until its copy is."""
         record = self.record()
         zarr_group.amend(self.location, {"complete": False})
+        (self.location / checkpoints.CHECKPOINTS).delete()
         checkpoints.remove_arrays(self.location, record)
         for name in zarr_group.ROOT_FILES:
             (self.location / name).delete()
@@ -158,7 +162,7 @@ class CogOutput(Output):
         edits = () if is_cog(self.location) else ("another program has saved it",)
         return Condition((damage,) if damage else (), edits)
 
-    def publish(self, work: StoredCheckpoints, grid: Grid, outcome: Record) -> None:
+    def publish(self, work: StoredCheckpoints, grid: Grid, outcome: Record, pool: Pool) -> None:
         record = zarr_group.read_record(self.staging) or {}
         record = {key: record[key] for key in record.keys() - {"arrays", "zarr_format"}}
         record |= outcome | {"complete": True}

@@ -14,7 +14,7 @@ from saredge.core.layers import LAYERS
 from saredge.core.scene import Raw
 from saredge.geo.grid import Grid
 from saredge.geo.write import layer_attrs, root_attrs, sidecars, write_grid
-from saredge.outputs.provenance import Record
+from saredge.outputs.provenance import Record, step_values
 from saredge.outputs.records import CODEC
 from saredge.storage.location import Location
 
@@ -37,23 +37,30 @@ def read_record(group: Location) -> Record | None:
 
 def create(group: Location, grid: Grid, record: Record) -> dict[str, bytes]:
     """Write an unfinished group whose layers read as nodata, the record first. Give its files."""
-    files: dict[str, Any] = {}
-    root = zarr.create_group(files, zarr_format=record["zarr_format"])
-    for name in record["settings"]["layers"]:
-        _create_layer(root, name, grid, Tiling(grid.shape, record["tile"]))
-    write_grid(root, grid)
-    arrays = sorted({key.partition("/")[0] for key in files if "/" in key})
-    root.update_attributes(
-        root_attrs(grid) | {"saredge": record | {"arrays": arrays, "complete": False}}
-    )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
-        zarr.consolidate_metadata(files)
-    contents = {key: buffer.to_bytes() for key, buffer in files.items()}
-    contents.update(sidecars(root, grid))
+    contents = files(grid, record, complete=False)
     for key in sorted(contents, key=lambda key: key not in ROOT_FILES[:2]):
         (group / key).write_bytes(contents[key])
     return contents
+
+
+def files(grid: Grid, record: Record, complete: bool) -> dict[str, bytes]:
+    """All the files of a group but its layers' chunks."""
+    store: dict[str, Any] = {}
+    root = zarr.create_group(store, zarr_format=record["zarr_format"])
+    stack = {record["settings"]["each"]: len(record["steps"])} if "steps" in record else {}
+    for name in record["settings"]["layers"]:
+        _create_layer(root, name, grid, Tiling(grid.shape, record["tile"]), stack)
+    write_grid(root, grid)
+    for dim in stack:
+        _create_steps(root, dim, step_values(record))
+    arrays = sorted({key.partition("/")[0] for key in store if "/" in key})
+    root.update_attributes(
+        root_attrs(grid) | {"saredge": record | {"arrays": arrays, "complete": complete}}
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+        zarr.consolidate_metadata(store)
+    return {key: buffer.to_bytes() for key, buffer in store.items()} | dict(sidecars(root, grid))
 
 
 def amend(group: Location, changes: Record) -> None:
@@ -86,8 +93,9 @@ def is_as_created(layer: Any, tiling: Tiling) -> bool:
     return form == (LAYERS[layer.basename].dtype, tiling.shape, chunk_shape(tiling), None)
 
 
-def chunk_key(zarr_format: int, layer: str, strip: int, column: int) -> str:
-    return f"{layer}/{strip}.{column}" if zarr_format == 2 else f"{layer}/c/{strip}/{column}"
+def chunk_key(zarr_format: int, layer: str, *place: int) -> str:
+    numbers = list(map(str, place))
+    return f"{layer}/{'.'.join(numbers) if zarr_format == 2 else '/'.join(['c', *numbers])}"
 
 
 def encode_chunk(layer: str, values: Raw, shape: Shape) -> bytes:
@@ -98,20 +106,42 @@ def encode_chunk(layer: str, values: Raw, shape: Shape) -> bytes:
     return bytes(CODEC.encode(np.ascontiguousarray(values)))
 
 
-def _create_layer(root: Any, name: str, grid: Grid, tiling: Tiling) -> None:
+def _create_steps(root: Any, dim: str, values: Raw) -> None:
+    """A stack's coordinate. Each step has a chunk of its own, so that a new one rewrites none."""
+    attributes: dict[str, Any] = {}
+    if values.dtype.kind == "M":
+        attributes = {"units": "nanoseconds since 1970-01-01", "calendar": "proleptic_gregorian"}
+        attributes["standard_name"], values = "time", values.view(np.int64)
+    options: dict[str, Any] = {"dimension_names": [dim]}
+    if root.metadata.zarr_format == 2:
+        attributes["_ARRAY_DIMENSIONS"], options = [dim], {"fill_value": None}
+    array = root.create_array(
+        dim,
+        shape=values.shape,
+        chunks=(1,),
+        dtype=str if values.dtype.kind == "U" else values.dtype,
+        attributes=attributes,
+        config={"write_empty_chunks": True},
+        **options,
+    )
+    array[...] = values
+
+
+def _create_layer(root: Any, name: str, grid: Grid, tiling: Tiling, stack: dict[str, int]) -> None:
+    dims = [*stack, *grid.dims]
     attributes: dict[str, Any] = LAYERS[name].attrs | layer_attrs(grid)
     options: dict[str, Any]
     if root.metadata.zarr_format == 2:
-        attributes["_ARRAY_DIMENSIONS"] = list(grid.dims)
+        attributes["_ARRAY_DIMENSIONS"] = dims
         options = {"compressors": CODEC}
     else:
         attributes["_FillValue"] = LAYERS[name].fill
         codec = ZstdCodec(level=CODEC.level, checksum=CODEC.checksum)
-        options = {"compressors": codec, "dimension_names": grid.dims}
+        options = {"compressors": codec, "dimension_names": dims}
     root.create_array(
         name,
-        shape=grid.shape,
-        chunks=chunk_shape(tiling),
+        shape=(*stack.values(), *grid.shape),
+        chunks=(1,) * len(stack) + chunk_shape(tiling),
         dtype=LAYERS[name].dtype,
         fill_value=LAYERS[name].fill,
         attributes=attributes,

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from saredge.core.labels import span
 from saredge.errors import InputError
 from saredge.inputs.image import Image, open_image
+from saredge.inputs.step_identity import Identities
+from saredge.inputs.steps import Step, split
 from saredge.products.edge_map import EdgeMap, file_names
 from saredge.settings.inputs import InputSettings
 
@@ -28,10 +31,32 @@ def image_of(edge_map: EdgeMap, image: Any, settings: InputSettings) -> tuple[Im
         if given:
             raise
         return None, f"no image ({error})"
-    former = edge_map.attrs.get("identity", {}).get("files", {})
-    if any(former.get(name, now) != now for name, now in opened.identity["files"].items()):
+    if _has_changed(edge_map, opened, _reading(edge_map, given)):
         return None, "no image (the input has changed since the detection)"
     return opened, f"image: {', '.join(recorded)}"
+
+
+def _has_changed(edge_map: EdgeMap, image: Image, settings: InputSettings) -> bool:
+    former = edge_map.attrs.get("identity", {})
+    if "stamp" in former:
+        step = _step_of(edge_map, image.inputs, settings)
+        return not (step and Identities().same(step, former))
+    files = former.get("files", {})
+    return any(files.get(name, now) != now for name, now in image.identity["files"].items())
+
+
+def _step_of(edge_map: EdgeMap, inputs: Any, settings: InputSettings) -> Step | None:
+    """The map's date in an input that has dates. Any other input is taken whole."""
+    if edge_map.date is None:
+        return None
+    dim = edge_map.attrs.get("settings", {}).get("each") or "time"
+    try:
+        steps = {step.label: step for step in split(inputs, dim, settings)}
+    except InputError:
+        return None
+    if edge_map.date not in steps and len(steps) > 1:
+        raise InputError(f"the image has no {dim} {edge_map.date}, only {span(list(steps))}")
+    return steps.get(edge_map.date)
 
 
 def _reading(edge_map: EdgeMap, given: dict[str, Any]) -> InputSettings:
@@ -42,7 +67,8 @@ def _reading(edge_map: EdgeMap, given: dict[str, Any]) -> InputSettings:
 
 
 def _aligned(edge_map: EdgeMap, inputs: Any, settings: InputSettings) -> Image:
-    image = open_image(inputs, settings)
+    step = _step_of(edge_map, inputs, settings)
+    image = step.open(settings) if step else open_image(inputs, settings)
     if difference := edge_map.grid.difference(image.grid):
         raise InputError(f"the edges and the image lie on different grids: {difference}")
     return image

@@ -14,13 +14,14 @@ from saredge.settings.context import ContextSettings
 from saredge.settings.inputs import InputSettings
 from saredge.settings.method import MethodSettings
 from saredge.settings.operators import OperatorSettings
-from saredge.settings.rasters import RasterSettings
+from saredge.settings.rasters import RasterSettings, StackSettings
 from saredge.settings.relaxation import RelaxationSettings
 from saredge.settings.running import RunSettings
 
 GROUPS = (
     MethodSettings,
     InputSettings,
+    StackSettings,
     RunSettings,
     ClusterSettings,
     ContextSettings,

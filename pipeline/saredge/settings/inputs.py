@@ -12,7 +12,20 @@ def _texts(value: Any) -> Any:
     return [str(item) for item in value] if isinstance(value, list | tuple | range) else value
 
 
+def _as_text(value: Any) -> Any:
+    """A date of any library as it prints, which is in the order of ISO 8601."""
+    return None if value is None else str(getattr(value, "values", value))
+
+
 Names = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_texts), CommaList]
+
+
+class DateSettings(Group):
+    """stacks"""
+
+    date: Annotated[str | None, BeforeValidator(_as_text)] = Field(
+        None, description="the date to take from a stack, as in 2021-11-19"
+    )
 
 
 class InputSettings(Group):

@@ -2,12 +2,26 @@
 
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from pydantic import Field
+
+from saredge.settings.base import Group
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.inputs import InputSettings
 from saredge.settings.running import RunSettings
 
 
-class RasterSettings(ClusterSettings, RunSettings, InputSettings):
+class StackSettings(Group):
+    """stacks"""
+
+    each: str | None = Field(
+        None,
+        min_length=1,
+        description="give one result for each step of this dimension, as in time; "
+        "other dimensions are fused",
+    )
+
+
+class RasterSettings(ClusterSettings, RunSettings, StackSettings, InputSettings):
     """How an image is read, where the work runs, and how its result is stored."""
 
     product: ClassVar[str]

@@ -61,7 +61,7 @@ class ArrayReader:
 
     def siblings(self, plane: int) -> Sequence[int]:
         planes = [0]
-        for index, (axis, size) in zip(self._place(plane), self.bands.items(), strict=True):
+        for index, (axis, size) in zip(self.place(plane), self.bands.items(), strict=True):
             first = index - index % (depth := self._chunk(axis) or 1)
             span = range(first, min(first + depth, size))
             planes = [outer * size + inner for outer in planes for inner in span]
@@ -115,12 +115,13 @@ class ArrayReader:
         return size if self.on_disk and isinstance(size, int) else None
 
     def _window(self, planes: Sequence[int], box: Box) -> tuple[slice, ...]:
-        ends = zip(self.bands, self._place(planes[0]), self._place(planes[-1]), strict=True)
+        ends = zip(self.bands, self.place(planes[0]), self.place(planes[-1]), strict=True)
         spans = {axis: slice(first, last + 1) for axis, first, last in ends}
         spans.update(zip(self.axes, box.slices, strict=True))
         return tuple(spans[axis] for axis in sorted(spans))
 
-    def _place(self, plane: int) -> list[int]:
+    def place(self, plane: int) -> list[int]:
+        """A plane's index along each of the other axes."""
         return list(map(int, np.unravel_index(plane, tuple(self.bands.values()))))
 
 

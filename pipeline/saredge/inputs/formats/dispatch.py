@@ -28,6 +28,8 @@ def lasting_name(path: Any) -> str:
 
 def open_sources(data: Any, choose: VariableChooser) -> list[Source]:
     """The rasters or chosen variables of one path, URL or object."""
+    if isinstance(data, Source):
+        return [data]
     if not is_path(data):
         return open_object(data).sources(choose)
     location = Location.parse(data)

@@ -1,10 +1,12 @@
 """Raster products as xarray Datasets: in memory, lazy, or read from a stored output."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -13,26 +15,26 @@ from dask.base import tokenize
 from xarray.coding.common import lazy_elemwise_func
 from xarray.core.indexing import LazilyIndexedArray
 
-from saredge.core.detector import Detector, Layers
 from saredge.core.geometry import Box
 from saredge.core.layers import LAYERS
-from saredge.core.scene import Scene
 from saredge.core.sizes import size_text
 from saredge.engine.checkpoints import MemoryCheckpoints
 from saredge.engine.plan import plan
 from saredge.engine.pools import machine
-from saredge.engine.pools.choice import open_pool
-from saredge.engine.sources import Sources
+from saredge.engine.pools.choice import Pool, open_pool
 from saredge.errors import InputError
 from saredge.geo.grid import Grid
 from saredge.geo.write import georeference
 from saredge.inputs.formats.dispatch import open_sources
-from saredge.inputs.image import open_image
+from saredge.inputs.image import Image, open_image
+from saredge.inputs.steps import Step, split
 from saredge.outputs import provenance
 from saredge.outputs.provenance import Record
 from saredge.outputs.targets import output_at
-from saredge.products.rasters.kinds import PRODUCTS, Findings
-from saredge.products.rasters.stored import run_stored, shipped
+from saredge.products.rasters.kinds import PRODUCTS
+from saredge.products.rasters.stored import run_stored
+from saredge.products.rasters.storing import shipped
+from saredge.products.rasters.summary import distinct
 from saredge.progress import uncounted
 from saredge.settings.rasters import RasterSettings
 from saredge.storage.redaction import redact
@@ -45,20 +47,30 @@ _BESIDE_NODATA = np.float32(NODATA + 0.001)
 """Stands for a direction of 255 degrees, which is nodata in a raster that holds `edges` too."""
 
 
+class _Made(NamedTuple):
+    """The packed layers of one image or of a stack, and what is known of them."""
+
+    layers: dict[str, Any]
+    grid: Grid
+    record: Record
+    notes: Sequence[str]
+
+
 def as_dataset(image: Any, settings: RasterSettings, unpack: bool = True) -> xr.Dataset:
     """Make the product in memory, or lazily if it can be, for a Dask image and no scheduler."""
-    opened, product = open_image(image, settings), PRODUCTS[settings.product]
-    detector, calibration = product.calibrate(opened, settings)
-    sources = Sources.of(opened.scene)
-    record = provenance.request(opened, settings) | {"calibration": calibration}
-    if product.lazy and sources.lazy and settings.scheduler is None:
-        with open_pool(settings) as pool:
-            work = plan(sources.scene, detector, settings.tile, pool).work
-        layers = product.lazy(work, settings.layers)
-    else:
-        layers, findings = _in_memory(sources, detector, settings)
-        record |= {key: value for key, value in findings.items() if key != "repaired"}
-    return _dataset(layers, opened.grid, record, opened.notes, unpack)
+    steps = split(image, settings.each, settings) if settings.each else None
+    first = steps[0].open(settings) if steps else open_image(image, settings)
+    lazy = bool(PRODUCTS[settings.product].lazy and first.lazy and settings.scheduler is None)
+    if not lazy:
+        _refuse_oversize(Box.whole(first.grid.shape).size * len(steps or [first]), settings)
+    with open_pool(settings, first.lazy and not lazy) as pool:
+        make = partial(_make, settings=settings, pool=pool, lazy=lazy)
+        if not steps:
+            return _dataset(make(first), unpack)
+        rest = (step.open(settings, first.grid) for step in steps[1:])
+        made = _stacked(steps, map(make, chain([first], rest)))
+    record = provenance.stack_request(first, settings) | made.record
+    return _dataset(made._replace(record=record), unpack)
 
 
 def stored_dataset(
@@ -70,40 +82,68 @@ def stored_dataset(
         print(summary)
         return xr.Dataset()
     record = output_at(output).finished() or {}
-    layers: dict[str, Any] = {}
     sources = open_sources(summary.output, lambda *_: settings.layers)
-    planes = (plane for source in sources for plane in source.planes)
-    for name, plane in zip(settings.layers, planes, strict=True):
-        key, meta = (
-            f"{name}-{tokenize(summary.output, record)}",
-            np.empty((0, 0), LAYERS[name].dtype),
+    planes, token = [p for source in sources for p in source.planes], tokenize(summary.output, record)
+    arrays = [
+        da.from_array(
+            plane.pixels,
+            record["tile"],
+            f"saredge-stored-{number}-{token}",
+            meta=np.empty((0, 0), plane.pixels.dtype),
+            fancy=False,
         )
-        layers[name] = da.from_array(plane.pixels, record["tile"], key, meta=meta, fancy=False)
-    result = _dataset(layers, sources[0].grid, record, summary.notes, unpack)
+        for number, plane in enumerate(planes)
+    ]
+    if count := len(record.get("steps", ())):
+        arrays = [da.stack(arrays[n : n + count]) for n in range(0, len(arrays), count)]
+    layers = dict(zip(settings.layers, arrays, strict=True))
+    result = _dataset(_Made(layers, sources[0].grid, record, summary.notes), unpack)
+    result = result.sortby(str(settings.each)) if record.get("dated") else result
     result.encoding["source"] = summary.output
     return result
 
 
-def _in_memory(
-    sources: Sources, detector: Detector, settings: RasterSettings
-) -> tuple[Layers, Findings]:
-    scene, product = sources.scene, PRODUCTS[settings.product]
-    _refuse_oversize(scene, settings)
-    with open_pool(settings, sources.lazy) as pool:
-        work = plan(scene, detector, settings.tile, pool).work
-        if pool.remote and product.lazy:
-            layers = product.lazy(shipped(work, pool), settings.layers)
-            return dict(zip(layers, pool.compute(*layers.values()), strict=True)), {}
-        kept = MemoryCheckpoints(work.tiling, settings.layers)
+def _make(image: Image, settings: RasterSettings, pool: Pool, lazy: bool) -> _Made:
+    product, names = PRODUCTS[settings.product], settings.layers
+    detector, calibration = product.calibrate(image, settings)
+    record = provenance.request(image, settings) | {"calibration": calibration}
+    work = plan(image.scene, detector, settings.tile, pool).work
+    if product.lazy and lazy:
+        layers = product.lazy(work, names)
+    elif product.lazy and pool.remote:
+        layers = product.lazy(shipped(work, pool), names)
+        layers = dict(zip(layers, pool.compute(*layers.values()), strict=True))
+    else:
+        kept = MemoryCheckpoints(work.tiling, names)
         try:
-            return kept.layers, product.run(shipped(work, pool), kept, pool, (), uncounted)
+            findings = product.run(shipped(work, pool), kept, pool, (), uncounted)
         finally:
             kept.open = False
+        layers = kept.layers
+        record |= {key: value for key, value in findings.items() if key != "repaired"}
+    return _Made(layers, image.grid, record, image.notes)
 
 
-def _refuse_oversize(scene: Scene, settings: RasterSettings) -> None:
+def _stacked(steps: Sequence[Step], results: Iterable[_Made]) -> _Made:
+    """The steps' results as one, taken in turn. Its record lists what is each step's own."""
+    layers: dict[str, Any] = {}
+    entries, notes = [], list[str]()
+    for position, (step, made) in enumerate(zip(steps, results, strict=True)):
+        for name, layer in made.layers.items():
+            if not position:
+                lazy, shape = isinstance(layer, da.Array), (len(steps), *layer.shape)
+                layers[name] = [layer] * len(steps) if lazy else np.empty(shape, layer.dtype)
+            layers[name][position] = layer
+        own = {key: made.record[key] for key in made.record if key not in provenance.SHARED}
+        entries.append(provenance.step_entry(step) | own)
+        notes += made.notes
+    layers = {name: da.stack(v) if isinstance(v, list) else v for name, v in layers.items()}
+    return _Made(layers, made.grid, provenance.stack_steps(entries), distinct(notes))
+
+
+def _refuse_oversize(pixels: int, settings: RasterSettings) -> None:
     depth = sum(np.dtype(LAYERS[name].dtype).itemsize for name in settings.layers)
-    needed, free = Box.whole(scene.shape).size * depth, machine.memory()
+    needed, free = pixels * depth, machine.memory()
     if needed > free:
         raise InputError(
             f"the result needs {size_text(needed)} and {size_text(free)} is free: "
@@ -111,22 +151,23 @@ def _refuse_oversize(scene: Scene, settings: RasterSettings) -> None:
         )
 
 
-def _dataset(
-    layers: Mapping[str, Any], grid: Grid, record: Record, notes: Iterable[str], unpack: bool
-) -> xr.Dataset:
+def _dataset(made: _Made, unpack: bool) -> xr.Dataset:
     """Packed layers as a georeferenced Dataset. Its attributes are text, which any format holds."""
-    variables = {name: _variable(name, layers[name], grid, unpack) for name in layers}
+    layers, grid, record, notes = made
+    steps = {record["settings"]["each"]: provenance.step_values(record)} if "steps" in record else {}
+    grid = replace(grid, coords={n: c for n, c in grid.coords.items() if n not in steps})
+    variables = {n: _variable(n, layers[n], (*steps, *grid.dims), unpack) for n in layers}
     attrs: dict[str, Any] = {"notes": redact("\n".join(notes)), "saredge": json.dumps(record)}
     if any("scale_factor" in variable.encoding for variable in variables.values()):
         # rioxarray writes a Dataset's real values, and would label them with the bytes' packing.
         attrs |= {"scales": [1.0] * len(variables), "offsets": [0.0] * len(variables)}
-    return georeference(xr.Dataset(variables, attrs=attrs), grid)
+    return georeference(xr.Dataset(variables, steps, attrs), grid)
 
 
-def _variable(name: str, values: Any, grid: Grid, unpack: bool) -> xr.Variable:
+def _variable(name: str, values: Any, dims: Sequence[str], unpack: bool) -> xr.Variable:
     layer = LAYERS[name]
     packed = xr.Variable(
-        grid.dims, values, layer.attrs | {"_FillValue": values.dtype.type(layer.fill)}
+        dims, values, layer.attrs | {"_FillValue": values.dtype.type(layer.fill)}
     )
     if not (unpack and layer.units):
         return packed
@@ -138,7 +179,7 @@ def _variable(name: str, values: Any, grid: Grid, unpack: bool) -> xr.Variable:
         unpacked = LazilyIndexedArray(lazy_elemwise_func(values, decode, table.dtype))
     else:
         unpacked = values.map_blocks(decode, dtype=table.dtype)
-    return xr.Variable(grid.dims, unpacked, table.attrs, table.encoding)
+    return xr.Variable(dims, unpacked, table.attrs, table.encoding)
 
 
 @cache

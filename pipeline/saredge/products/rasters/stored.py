@@ -1,32 +1,28 @@
 """A raster product from files to a stored output, which resumes where an earlier run stopped."""
 
-import errno
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 from saredge.engine.plan import Plan, plan
 from saredge.engine.pools.choice import Pool, open_pool
 from saredge.engine.sources import Sources
-from saredge.engine.work import Work
 from saredge.errors import InputError, RunError
 from saredge.inputs.image import Image, open_image
 from saredge.outputs import checkpoints, provenance
-from saredge.outputs.checkpoints import Counts, StoredCheckpoints
+from saredge.outputs.checkpoints import StoredCheckpoints
 from saredge.outputs.integrity import brief
 from saredge.outputs.provenance import Record
 from saredge.outputs.targets import Output, ZarrOutput, output_at
+from saredge.products.rasters import storing
 from saredge.products.rasters.kinds import PRODUCTS
+from saredge.products.rasters.stacked import run_stacked
 from saredge.products.rasters.summary import Summary
 from saredge.progress import Progress, silent
 from saredge.settings.rasters import RasterSettings
 from saredge.storage.location import Location
-from saredge.storage.lock import LockToken, lock
+from saredge.storage.lock import LockToken
 
 
 def run_stored(
@@ -38,19 +34,18 @@ def run_stored(
     """Make the settings' product of `inputs` in an output, resuming or skipping an earlier run."""
     start = time.perf_counter()
     target = output if isinstance(output, Output) else output_at(output)
-    image = open_image(inputs, settings)
-    target.refuse_harm(image.paths)
-    job = _Job(image, target, settings, progress)
-    if (summary := job.skip()) is None:
-        with open_pool(settings, job.sources.lazy) as pool:
-            summary = job.run(pool)
+    summary = (run_stacked if settings.each else _run_one)(inputs, target, settings, progress)
     return replace(summary, seconds=time.perf_counter() - start)
 
 
-def shipped(work: Work, pool: Pool) -> Work:
-    """The work, with arrays in memory cut into chunks if they must travel to a cluster."""
-    sources = Sources(work.scene.bands)
-    return replace(work, scene=sources.chunked(work.tiling.tile).scene) if pool.remote else work
+def _run_one(inputs: Any, output: Output, settings: RasterSettings, progress: Progress) -> Summary:
+    image = open_image(inputs, settings)
+    output.refuse_harm(image.paths)
+    job = _Job(image, output, settings, progress)
+    if summary := job.skip():
+        return summary
+    with open_pool(settings, job.sources.lazy) as pool:
+        return job.run(pool)
 
 
 class _Job:
@@ -72,11 +67,7 @@ class _Job:
         return None if self.output.side_folder.exists() and not self.settings.dry_run else found
 
     def run(self, pool: Pool) -> Summary:
-        # A product's first layer is counted for the summary, whether or not it is stored.
-        first = type(self.settings).model_fields["layers"].default[0]
-        layers = tuple(dict.fromkeys([*self.settings.layers, first]))
-        counted = self.settings.model_copy(update={"layers": layers})
-        detector, calibration = self.product.calibrate(self.image, counted)
+        detector, calibration = storing.calibrated(self.image, self.settings)
         record = self.request | {"calibration": calibration}
         self.summary = replace(self.summary, tuning=calibration.get("tuning"))
 
@@ -90,11 +81,7 @@ class _Job:
         if self.settings.dry_run:
             done = checkpoints.begun(self.output.group) if resumes else 0
             return replace(self._described(chosen, done), state="planned")
-        with (
-            _naming_causes(self.output),
-            lock(self.output.side_folder, self.output.location) as token,
-        ):
-            self.output.recover()
+        with storing.writing(self.output) as token:
             return self._found() or self._write(record, *planned(), pool, token)
 
     def _write(
@@ -104,16 +91,17 @@ class _Job:
         if not resumes:
             checkpoints.create(group, self.image.grid, record | {"tile": tiling.tile})
         kept = StoredCheckpoints(group, tiling, self.settings.layers, record["zarr_format"], token)
-        done = _intact(kept, pool)
+        done = storing.tiles_done(kept, pool)
         resumed = max(len(done), len(kept.parts()))
-        if len(done) < len(tiling):
-            kept.forget_links()
         with self.progress(len(tiling), len(done)) as advance:
-            findings = self.product.run(shipped(chosen.work, pool), kept, pool, done, advance)
+            work = storing.shipped(chosen.work, pool)
+            findings = self.product.run(work, kept, pool, done, advance)
         repaired = findings.pop("repaired", 0)  # it depends on the tiling, so it is not recorded
-        outcome = {"pixels": _close(kept, pool)._asdict(), **findings}
+        counts, chunks = storing.close(kept, pool)
+        kept.write_inventories(chunks)
+        outcome = {"pixels": counts._asdict(), **findings}
         self._refuse_mixture(kept)
-        self.output.publish(kept, self.image.grid, outcome)
+        self.output.publish(kept, self.image.grid, outcome, pool)
         return replace(self._described(chosen, resumed).ending(outcome), repaired=repaired)
 
     def _refuse_mixture(self, kept: StoredCheckpoints) -> None:
@@ -151,44 +139,7 @@ class _Job:
         return None if change else record
 
     def _refusal(self, what: str, change: str) -> InputError:
-        return InputError(
-            f"{self.output.location} {what} ({change}): "
-            "add --overwrite to replace it, or name another output"
-        )
+        return storing.refusal(self.output, what, change)
 
     def _described(self, chosen: Plan, resumed: int) -> Summary:
-        return replace(
-            self.summary,
-            tile=chosen.work.tiling.tile,
-            tiles=len(chosen.work.tiling),
-            halo=chosen.work.halo,
-            threads=chosen.threads,
-            memory=chosen.memory,
-            available=chosen.available,
-            resumed=resumed,
-        )
-
-
-def _intact(kept: StoredCheckpoints, pool: Pool) -> set[tuple[int, int]]:
-    strips = groupby(sorted(checkpoints.recorded(kept.group)), itemgetter(0))
-    return set().union(*pool.map(kept.intact, (list(places) for _, places in strips)))
-
-
-def _close(kept: StoredCheckpoints, pool: Pool) -> Counts:
-    """Flush the chunks, write their inventories, and count the pixels."""
-    counts, strips = zip(*pool.map(kept.close_strip, range(kept.tiling.strips)), strict=True)
-    kept.write_inventories({key: entry for strip in strips for key, entry in strip.items()})
-    return Counts(*map(sum, zip(*counts, strict=True)))
-
-
-@contextmanager
-def _naming_causes(output: Output) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise RunError(
-            f"cannot write {output.location}: {error.strerror}. "
-            "Finished tiles are kept: make room and run the same command again"
-        ) from None
+        return replace(self.summary.following(chosen), resumed=resumed)
