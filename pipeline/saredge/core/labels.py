@@ -18,7 +18,9 @@ def find_label(labels: Sequence[str], wanted: str) -> int:
     if wanted in labels:
         return labels.index(wanted)
     digits = _digits(wanted)
-    found = [n for n, label in enumerate(labels) if _digits(label).ljust(24, "0").startswith(digits)]
+    found = [
+        n for n, label in enumerate(labels) if _digits(label).ljust(24, "0").startswith(digits)
+    ]
     if len(found) == 1 and len(digits) >= 6:
         return found[0]
     if len(found) > 1 and len(digits) >= 6:

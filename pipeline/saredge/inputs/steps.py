@@ -117,7 +117,10 @@ def _places(source: Source, dim: str) -> Iterator[tuple[Any, bool]]:
             yield _checked(plane.coords[dim], source, dim), False
         elif scalar is not None and not scalar.ndim:
             value = dates(scalar)
-            yield _checked(value[()] if value.dtype.kind == "M" else value.item(), source, dim), False
+            yield (
+                _checked(value[()] if value.dtype.kind == "M" else value.item(), source, dim),
+                False,
+            )
         else:
             yield _named_date(source, plane, dim), True
 

@@ -64,7 +64,8 @@ def commit(group: Location, grid: Grid, record: Record, first: int) -> None:
     changed = {
         key: content
         for key, content in files.items()
-        if key not in sizes or not _is_settled(group, key, content, record["settings"]["each"], first)
+        if key not in sizes
+        or not _is_settled(group, key, content, record["settings"]["each"], first)
     }
     ordered = {key: b64encode(changed[key]).decode() for key in sorted(changed, key=_rank)}
     records.write(group / _JOURNAL, [ordered, inventory])

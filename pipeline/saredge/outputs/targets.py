@@ -127,7 +127,11 @@ class ZarrOutput(Output):
         """Files that a user put into the old output move to the new."""
         old = self.side_folder / "old"
         checkpoints.remove_arrays(old, zarr_group.read_record(old))
-        for name in set(old.children()) - {*zarr_group.ROOT_FILES, *self.location.children(), checkpoints.CHECKPOINTS}:
+        for name in set(old.children()) - {
+            *zarr_group.ROOT_FILES,
+            *self.location.children(),
+            checkpoints.CHECKPOINTS,
+        }:
             (old.path / name).rename(self.location.path / name)
         old.delete()
 

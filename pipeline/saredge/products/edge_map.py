@@ -156,7 +156,9 @@ def _opened(source: Any) -> list[EdgeMap]:
     entries = {entry["label"]: entry for entry in attrs.get("steps", ())}
     shared = {key: attrs[key] for key in attrs if key != "steps"}
     return [
-        EdgeMap(_layers(first, planes, attrs), first.grid, shared | entries.get(date, {}), paths, date)
+        EdgeMap(
+            _layers(first, planes, attrs), first.grid, shared | entries.get(date, {}), paths, date
+        )
         for date, planes in _dated_planes(sources, attrs).items()
     ]
 

@@ -13,6 +13,10 @@ class InputSettings(TypedDict, total=False):
     mask: str | PathLike[str] | None
 
 
+class StackSettings(TypedDict, total=False):
+    each: str | None
+
+
 class RunSettings(TypedDict, total=False):
     tile: int | None
     overwrite: bool
@@ -26,7 +30,7 @@ class ClusterSettings(TypedDict, total=False):
     wait: float
 
 
-class RasterSettings(InputSettings, RunSettings, ClusterSettings, total=False): ...
+class RasterSettings(InputSettings, StackSettings, RunSettings, ClusterSettings, total=False): ...
 
 
 class MethodSettings(TypedDict, total=False):

@@ -83,7 +83,10 @@ def stored_dataset(
         return xr.Dataset()
     record = output_at(output).finished() or {}
     sources = open_sources(summary.output, lambda *_: settings.layers)
-    planes, token = [p for source in sources for p in source.planes], tokenize(summary.output, record)
+    planes, token = (
+        [p for source in sources for p in source.planes],
+        tokenize(summary.output, record),
+    )
     arrays = [
         da.from_array(
             plane.pixels,
@@ -154,7 +157,9 @@ def _refuse_oversize(pixels: int, settings: RasterSettings) -> None:
 def _dataset(made: _Made, unpack: bool) -> xr.Dataset:
     """Packed layers as a georeferenced Dataset. Its attributes are text, which any format holds."""
     layers, grid, record, notes = made
-    steps = {record["settings"]["each"]: provenance.step_values(record)} if "steps" in record else {}
+    steps = (
+        {record["settings"]["each"]: provenance.step_values(record)} if "steps" in record else {}
+    )
     grid = replace(grid, coords={n: c for n, c in grid.coords.items() if n not in steps})
     variables = {n: _variable(n, layers[n], (*steps, *grid.dims), unpack) for n in layers}
     attrs: dict[str, Any] = {"notes": redact("\n".join(notes)), "saredge": json.dumps(record)}
@@ -166,9 +171,7 @@ def _dataset(made: _Made, unpack: bool) -> xr.Dataset:
 
 def _variable(name: str, values: Any, dims: Sequence[str], unpack: bool) -> xr.Variable:
     layer = LAYERS[name]
-    packed = xr.Variable(
-        dims, values, layer.attrs | {"_FillValue": values.dtype.type(layer.fill)}
-    )
+    packed = xr.Variable(dims, values, layer.attrs | {"_FillValue": values.dtype.type(layer.fill)})
     if not (unpack and layer.units):
         return packed
     if layer.dtype != "uint8":

@@ -74,7 +74,9 @@ class _StackJob:
         self.first = self.leader.open(settings)
         output.refuse_harm({*self.first.paths, *(path for step in steps for path in step.paths)})
         own, identity = self.leader.paths, self.first.identity
-        masks = {name: d for name, d in identity["files"].items() if settings.mask and name not in own}
+        masks = {
+            name: d for name, d in identity["files"].items() if settings.mask and name not in own
+        }
         self.request = provenance.stack_request(self.first, settings) | {
             "identity": {"files": masks, "grid": identity["grid"]},
             "zarr_format": settings.zarr_format if isinstance(output, ZarrOutput) else 2,
@@ -98,8 +100,12 @@ class _StackJob:
             if edits := found.edits or self.output.examine(record, deep=True).edits:
                 raise storing.refusal(self.output, f"{what}, and holds edits", brief(edits))
             if absent:
-                raise storing.refusal(self.output, f"{what}, and the input lacks dates", span(absent))
-            return self._afresh()._replace(notes=(f"made again, as it was damaged: {brief(found.damage)}",))
+                raise storing.refusal(
+                    self.output, f"{what}, and the input lacks dates", span(absent)
+                )
+            return self._afresh()._replace(
+                notes=(f"made again, as it was damaged: {brief(found.damage)}",)
+            )
         if new and found.edits:
             raise storing.refusal(self.output, "cannot grow, as it holds edits", brief(found.edits))
         if new and not isinstance(self.output, ZarrOutput):  # one file, which is written whole
@@ -136,7 +142,9 @@ class _StackJob:
         change = next(filter(None, changes), "")
         if change and not self.settings.overwrite:
             raise storing.refusal(self.output, "is part of another run", change)
-        return _Left(self.steps, self.output.group, (), record["tile"] if record and not change else None)
+        return _Left(
+            self.steps, self.output.group, (), record["tile"] if record and not change else None
+        )
 
     def skipped(self, left: _Left) -> Summary:
         return replace(self._summary(left.kept, left.notes), state="skipped")
@@ -212,7 +220,9 @@ class _StackJob:
 
     def _refuse_mixture(self, left: _Left, entries: Sequence[Record]) -> None:
         now = Identities()
-        for position, (step, entry) in enumerate(zip(left.steps, entries, strict=True), len(left.kept)):
+        for position, (step, entry) in enumerate(
+            zip(left.steps, entries, strict=True), len(left.kept)
+        ):
             if now.rewritten(step, entry["identity"]):
                 checkpoints.folder_of(left.group, position).delete()
                 raise RunError(
