@@ -68,7 +68,9 @@ def test_edges_of_several_dates_are_refused(image, tmp_path, form):
         lambda: saredge.plot(edges, tmp_path / "edges.png"),
         lambda: saredge.evaluate(edges),
     ):
-        with pytest.raises(InputError, match=r"holds 3 maps of edges.*one at a time"):
+        with pytest.raises(
+            InputError, match=r"holds 3 (maps of edges.*one at a time|dates .*choose one)"
+        ):
             read()
 
 

@@ -157,7 +157,9 @@ class _StackJob:
     def write(self, left: _Left, pool: Pool, token: LockToken, progress: Progress) -> Summary:
         chosen, grid = self._plan(left, pool), self.first.grid
         tiling, start = chosen.work.tiling, len(left.kept)
-        record = self.request | provenance.stack_steps([*map(provenance.step_entry, left.steps)])
+        record: Record = self.request | provenance.stack_steps(
+            [*map(provenance.step_entry, left.steps)]
+        )
         record["tile"] = tiling.tile
         if left.tile is None:
             checkpoints.create(left.group, grid, record)
@@ -205,7 +207,7 @@ class _StackJob:
         identity = self.identities.of(step)
         detector, calibration = storing.calibrated(image, self.settings)
         work = plan(image.scene, detector, kept.tiling.tile, pool).work
-        entry = provenance.step_entry(step, image) | {"identity": identity}
+        entry: Record = provenance.step_entry(step, image) | {"identity": identity}
         entry = json.loads(json.dumps(entry | {"calibration": calibration}))
         kept.check()
         stacks.begin(kept.group, position, entry)
