@@ -64,7 +64,6 @@ def test_edges_of_several_dates_are_refused(image, tmp_path, form):
         bare = stack.drop_vars("time").drop_attrs()
         edges = {"dataset": stack, "layer": stack.edges, "bare": bare}[form]
     for read in (
-        lambda: saredge.lines(edges, tmp_path / "lines.gpkg"),
         lambda: saredge.plot(edges, tmp_path / "edges.png"),
         lambda: saredge.evaluate(edges),
     ):

@@ -23,6 +23,7 @@ CONVERTED = {
     "scheduler": "Any",
     "mask": "str | PathLike[str] | None",
     "band": "Sequence[Any] | int | None",
+    "date": "Any",
     "layers": "Sequence[str]",
 }
 """Settings whose validators take more than they keep."""

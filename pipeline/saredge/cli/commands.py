@@ -17,10 +17,10 @@ from saredge.settings.base import Group
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.evaluation import EvaluationSettings
 from saredge.settings.files import read_config
-from saredge.settings.inputs import InputSettings
+from saredge.settings.inputs import DateSettings, InputSettings
 from saredge.settings.jobs import BatchSettings, Job
 from saredge.settings.products import LineSettings, PaperSettings, PlotSettings, ReplaceSettings
-from saredge.settings.rasters import RasterSettings
+from saredge.settings.rasters import RasterSettings, StackSettings
 from saredge.settings.regions import (
     EvidenceSettings,
     RegionOptions,
@@ -66,7 +66,7 @@ _IMAGE = _argument("--image", "INPUT", "the backscatter; by default EDGES' own i
 
 _INPUTS = _argument("inputs", "INPUT", "a raster, or several to fuse or to mosaic", nargs="+")
 _CONFIG = _argument("--config", "FILE", "a TOML file of settings; flags win")
-_SEGMENTING = EvidenceSettings, InputSettings, RunSettings, ClusterSettings
+_SEGMENTING = EvidenceSettings, InputSettings, StackSettings, RunSettings, ClusterSettings
 
 
 def _output(kinds: str) -> Argument:
@@ -118,7 +118,7 @@ def water(typed: Namespace, flags: Flags) -> None:
     _argument("--truth", "FILE", "a mask of the true edges"),
     _argument("--quality", "FILE", "write each edge pixel's measures to a .tif", default=False),
     ("--json", {"action": "store_true", "help": "print the measures as JSON"}),
-    groups=(EvaluationSettings, ReplaceSettings, InputSettings, ClusterSettings),
+    groups=(EvaluationSettings, DateSettings, ReplaceSettings, InputSettings, ClusterSettings),
 )
 def evaluate(typed: Namespace, flags: Flags) -> None:
     """score an edge map, with or without ground truth"""

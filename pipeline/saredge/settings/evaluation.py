@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from saredge.settings.base import AnyCase, Group
 from saredge.settings.cluster import ClusterSettings
-from saredge.settings.inputs import InputSettings
+from saredge.settings.inputs import DateSettings, InputSettings
 from saredge.settings.products import ReplaceSettings
 
 TOLERANCE = 2.0
@@ -44,5 +44,7 @@ class EvaluationSettings(Group):
         return window
 
 
-class EvaluateCall(EvaluationSettings, ReplaceSettings, InputSettings, ClusterSettings):
+class EvaluateCall(
+    EvaluationSettings, DateSettings, ReplaceSettings, InputSettings, ClusterSettings
+):
     """Everything that `evaluate` can be told."""

@@ -113,6 +113,10 @@ class ReplaceSettings(TypedDict, total=False):
     overwrite: bool
 
 
+class DateSettings(TypedDict, total=False):
+    date: Any
+
+
 class EvaluationSettings(TypedDict, total=False):
     window: int
     thinness: Literal["one-pixel", "two-pixel"]
@@ -124,7 +128,7 @@ class EvaluationSettings(TypedDict, total=False):
 
 
 class EvaluateCall(
-    ClusterSettings, InputSettings, ReplaceSettings, EvaluationSettings, total=False
+    ClusterSettings, InputSettings, ReplaceSettings, DateSettings, EvaluationSettings, total=False
 ): ...
 
 

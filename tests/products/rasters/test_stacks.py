@@ -238,3 +238,34 @@ def test_a_stack_opens_as_its_dates(form, tmp_path):
         open_edges(source)
     with pytest.raises(InputError, match="not in the stack"):
         open_edges(source, date="2024-02-02")
+
+
+@pytest.mark.parametrize("product", [saredge.regions, saredge.water])
+def test_regions_and_water_are_made_for_each_date(product, tmp_path):
+    data = cube([1, 5])
+    product(data.isel(time=[0]), tmp_path / "r.zarr", **STORED)
+    stored = product(data, tmp_path / "r.zarr", **STORED).compute()
+    assert_same(product(data.chunk(time=1), **STORED), stored)
+    expected = product(data.isel(time=1), mask_and_scale=False)
+    assert_same(stored.isel(time=1), expected)
+    (found,) = open_maps(product(data, each="time"), date="2024-01-05")
+    for name in expected:
+        np.testing.assert_array_equal(found.layers[name][:96, :128], expected[name])
+
+
+@pytest.mark.parametrize("form", ["files", "cube"])
+def test_lines_and_scores_are_those_of_each_date(form, tmp_path):
+    source, output = dated_files(tmp_path / "in", [1, 2]), tmp_path / "e.zarr"
+    if form == "cube":
+        cube([1, 2]).to_netcdf(source := tmp_path / "in.nc")
+    saredge.detect(source, output, each="time")
+    lines, second = saredge.lines(output), alone(2)
+    assert set(lines["date"]) == {"2024-01-01", "2024-01-02"}
+    assert list(lines[lines["date"] == "2024-01-02"].geometry) == list(
+        saredge.lines(second).geometry
+    )
+    expected = saredge.evaluate(second, cube([2])).score
+    assert saredge.evaluate(output, date="2024-01-02").score == expected
+    assert (
+        saredge.evaluate(output, cube([1, 2]), date=np.datetime64("2024-01-02")).score == expected
+    )

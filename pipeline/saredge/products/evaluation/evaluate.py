@@ -51,7 +51,7 @@ def evaluate(
         settings: any flag of `saredge evaluate`, as in `window=7` or `units="db"`.
     """
     call = EvaluateCall.parse(settings)
-    edge_map = open_edges(edges, _READ)
+    edge_map = open_edges(edges, _READ, call.date)
     opened, note = image_of(edge_map, image, call)
     true_map = None if truth is None else _open_truth(truth, edge_map)
     paths = [path for part in (edge_map, opened, true_map) if part for path in part.paths]

@@ -14,7 +14,7 @@ from saredge.engine.pools.choice import Pool, open_pool
 from saredge.engine.sources import Sources
 from saredge.engine.tiles import map_tiles
 from saredge.geo.grid import placement_notes
-from saredge.products.edge_map import EdgeMap, file_names, open_edges
+from saredge.products.edge_map import EdgeMap, file_names, open_maps, with_edges
 from saredge.products.lines import files
 from saredge.products.lines.frames import deliver
 from saredge.products.lines.graph import MEASURES, NodeReader, Nodes, trace
@@ -31,22 +31,25 @@ log = logging.getLogger(__name__)
 def lines(edges: Any, output: str | PathLike[str] | None = None, **settings: Any) -> Any:
     """Write an edge map's polylines to a .gpkg or .geojson file, and return their number.
 
-    Without an output, return them as a GeoDataFrame.
+    Without an output, return them as a GeoDataFrame. Those of a stack have a `date` field.
     `edges` is the path of an output or of another tool's mask, a result of `detect`, or an array.
     The settings are `min_length`, `simplify` and `gap`, all in pixels, `tile`, and a cluster's.
     A file that was edited since saredge wrote it is replaced only with `overwrite=True`.
     """
     call = LinesCall.parse(settings)
     target = None if output is None else files.check_name(Location.parse(output))
-    edge_map = open_edges(edges, ("edges", *MEASURES))
+    maps = list(map(with_edges, open_maps(edges, ("edges", *MEASURES))))
+    edge_map = maps[0]
     placement = Placement(edge_map.grid)
     shaper = Shaper(placement, call.simplify, call.min_length)
-    layers = {n: edge_map.layers[n] for n in ("edges", *MEASURES) if n in edge_map.layers}
+    read = [{n: m.layers[n] for n in ("edges", *MEASURES) if n in m.layers} for m in maps]
     reader = NodeReader(edge_map.shape, call.gap, call.merge)
-    sources = Sources.of(None, layers, reader.without_halo)
-    with open_pool(call, sources.lazy) as pool:
-        strips = _strips(sources, Tiling(edge_map.shape, call.tile), reader, shaper, pool)
-        layer = files.Layer("edges", "LineString", FIELDS, strips)
+    sources = [Sources.of(None, layers, reader.without_halo) for layers in read]
+    with open_pool(call, sources[0].lazy) as pool:
+        tiling = Tiling(edge_map.shape, call.tile)
+        strips = (_strips(each, tiling, reader, shaper, pool) for each in sources)
+        layers = (files.Layer("edges", "LineString", FIELDS, each) for each in strips)
+        layer = files.dated(zip((each.date for each in maps), layers, strict=True))
         record = _record(edges, edge_map, call)
         found = deliver([layer], target, placement.crs, record, edge_map.paths, call.overwrite)
     for note in placement_notes(edge_map.grid):
