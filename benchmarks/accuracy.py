@@ -17,8 +17,8 @@ from harness.peers import canny_f, tune_canny
 from saredge.simulation import speckle
 
 METHODS = {
-    "context, facet evidence": {},
-    "facet evidence alone": {"context": False},
+    "context, facet evidence": {"evidence": "facet"},
+    "facet evidence alone": {"evidence": "facet", "context": False},
     "context, learned evidence": {"evidence": "learned"},
     "learned evidence alone": {"evidence": "learned", "context": False},
     "context, cubic facet 11×11": {"window": 11},

@@ -22,8 +22,8 @@ from saredge_kernels.evaluation.matching import Matching
 METHODS = {
     "context, learned evidence": {"evidence": "learned"},
     "learned evidence alone": {"evidence": "learned", "context": False},
-    "context, facet evidence": {},
-    "facet evidence alone": {"context": False},
+    "context, facet evidence": {"evidence": "facet"},
+    "facet evidence alone": {"evidence": "facet", "context": False},
     "ratio": {"method": "ratio"},
 }
 SENSITIVITIES = 2.0 ** (np.arange(-10, 20) / 3)

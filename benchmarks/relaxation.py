@@ -57,7 +57,7 @@ def report_accuracy(options):
     methods = {scheme: relaxing(scheme) for scheme in (*SCHEMES, "none")} | {
         "none, ends tidied": relaxing("none", **TIDY),
         "probabilistic, ends left": relaxing("probabilistic", **BARE),
-        "context method": {},
+        "context method": {"evidence": "facet"},
     }
     f, faults = {}, {}
     for name, settings in methods.items():
@@ -130,7 +130,7 @@ def report_memory(options):
     side, rows = 1024 if options.quick else 2048, {}
     image = fields((side, side), 4, rng=0).image
     for name, settings in {
-        "context method": {},
+        "context method": {"evidence": "facet"},
         "probabilistic": relaxing("probabilistic"),
         "dictionary": relaxing("dictionary"),
         "raw pixels": relaxing("probabilistic", quadruplets="pixels"),

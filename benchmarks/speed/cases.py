@@ -17,7 +17,7 @@ class Case(NamedTuple):
 FEATURES = {
     "context": Case("detect", {}),
     "context, edges only": Case("detect", {"layers": "edges"}),
-    "learned evidence": Case("detect", {"evidence": "learned"}),
+    "facet evidence": Case("detect", {"evidence": "facet"}),
     "cubic facet": Case("detect", {"window": 5}),
     **{method: Case("detect", {"method": method}) for method in METHODS},
     "dictionary": Case("detect", {"method": "relaxation", "relaxation": "dictionary"}),

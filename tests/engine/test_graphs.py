@@ -75,7 +75,7 @@ def test_a_stored_run_executes_map_overlap_and_both_chains(tmp_path):
 
 def test_evidence_far_beyond_the_halo_changes_a_pixel():
     """An edge that is just too faint to build belief still carries that of its strong ends."""
-    detector, _ = calibrate(open_image(flat()).scene, saredge.Settings())
+    detector, _ = calibrate(open_image(flat()).scene, saredge.Settings(evidence="facet"))
     ends = np.interp(np.arange(900), [0, 60, 840, 900], [1, 0, 0, 1])
     assert 60 + detector.halo < 400
 

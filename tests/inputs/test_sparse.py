@@ -35,7 +35,7 @@ def sparse(background, patch=DECIBELS):
 
 
 def calibration(image, **settings):
-    chosen = Settings.parse(settings)
+    chosen = Settings.parse(settings | {"evidence": "facet"})
     return calibrate(open_image(image, units=chosen.units).scene, chosen)[1]
 
 

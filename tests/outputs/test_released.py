@@ -1,6 +1,7 @@
 """Outputs of earlier releases, as `released/make.py` packs them, stay whole and finished."""
 
 import os
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -61,6 +62,35 @@ def test_a_changed_input_is_refused(capsys, name):
     os.utime("scenes/shore.tif")
     assert detect(name) == 2
     assert "shore.tif was rewritten" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flag", "code", "text"),
+    [
+        ("--evidence=facet", 0, "already complete"),
+        ("--layers=edges,strength,direction,offset", 0, "already complete"),
+        ("--evidence=learned", 2, 'evidence was "facet", now "learned"'),
+        ("--layers=edges", 2, "layers was"),
+        ("--sensitivity=2", 2, "sensitivity was 1.0, now 2.0"),
+    ],
+)
+def test_a_setting_that_is_named_must_agree(capsys, flag, code, text):
+    assert main(["detect", "scenes/shore.tif", "v2.zarr", flag]) == code
+    assert text in "".join(capsys.readouterr())
+
+
+def test_facets_chosen_in_this_release_do_not_pass_for_the_default(capsys):
+    assert main(["detect", "scenes/shore.tif", "new.zarr", "--evidence=facet"]) == 0
+    assert main(["detect", "scenes/shore.tif", "new.zarr"]) == 2
+    assert 'evidence was "facet", now "learned"' in capsys.readouterr().err
+
+
+def test_a_job_goes_on_with_a_new_scene(tmp_path):
+    before = files_of(tmp_path / "out")
+    shutil.copy("scenes/shore.tif", "scenes/later.tif")
+    assert main(["run", "job.toml"]) == 0
+    assert before.items() <= files_of(tmp_path / "out").items()
+    assert pyogrio.read_info("out/later.gpkg")["features"]
 
 
 def test_a_finished_job_is_skipped(tmp_path):

@@ -63,3 +63,21 @@ def test_help_loads_no_numeric_library():
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "pydantic" in imports
     assert "numpy" not in imports
+
+
+@pytest.mark.parametrize(
+    ("values", "evidence"),
+    [
+        ({}, "learned"),
+        ({"scale": 4.8, "sensitivity": 2, "prior": 0.1, "tune": True}, "learned"),
+        ({"scale": 1.5}, "facet"),
+        ({"scale": 4}, "facet"),
+        ({"looks": 4}, "facet"),
+        ({"window": 5}, "cubic"),
+        ({"window": 5, "evidence": "facet"}, "cubic"),
+        ({"scale": 4, "looks": 4, "evidence": "learned"}, "learned"),
+        ({"method": "sobel", "evidence": "facet"}, None),
+    ],
+)
+def test_the_evidence_is_one_that_honours_the_other_settings(values, evidence):
+    assert Settings.parse(values).decisive()["evidence"] == evidence

@@ -78,6 +78,7 @@ LAYERS = {
         1 / OFFSET_STEPS,
         -OFFSET_ZERO / OFFSET_STEPS,
     ),
+    "contrast": Layer("step in mean power between the two sides of the edge", "dB", 0.2),
     "region": Layer("number of the region, from 1", dtype="uint32", fill=0),
     "water": Layer("1 water, 0 not"),
     "mean_db": Layer("mean power of the pixel's region", "dB", 0.01, -200, "uint16", 65535),

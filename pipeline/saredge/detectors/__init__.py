@@ -1,12 +1,13 @@
 """The edge detectors. Each is calibrated on a scene's samples, and then works a tile at a time.
 
-In reading order: `gradient`, `context`, `relaxation`, `operators`.
+In reading order: `gradient`, `context`, `relaxation`, `operators`, `steps`.
 """
 
 from collections.abc import Callable
 
 from saredge.core.detector import Detector
 from saredge.core.sampling import Samples
+from saredge.detectors import steps
 from saredge.detectors.context import detector as context
 from saredge.detectors.operators.kirsch import Kirsch
 from saredge.detectors.operators.nevatia import Nevatia
@@ -29,4 +30,4 @@ METHODS: dict[str, Callable[[Settings, Samples], Detector]] = {
 
 def build(settings: Settings, samples: Samples) -> Detector:
     """Calibrate the chosen method on a scene."""
-    return METHODS[settings.method](settings, samples)
+    return steps.build(METHODS[settings.method], settings, samples)

@@ -31,7 +31,7 @@ Inventory = dict[str, list[int]]
 
 _CHUNK = re.compile(r"c|(c/)?\d+([./]\d+)*")
 _UNDECODABLE = (RuntimeError, ValueError, KeyError, TypeError, FileNotFoundError)
-_AT_EDGES = ("direction", "offset")
+_AT_EDGES = ("direction", "offset", "contrast")
 _READERS = 8
 
 
@@ -180,6 +180,8 @@ def _recount(
     lost = [name for name in axes if not any(is_chunk_of(name, key) for key in files)]
     lost += [name for name in record["arrays"] if name not in arrays]
     places = np.ndindex(tiling.strips, tiling.columns)
+    if "linear" in record["reading"]["units"]:
+        layers.pop("contrast", None)  # it is empty
     tiles = list(pool.map(partial(_read_tile, layers, files), places))
     damage = [f"the array {name} is missing" for name in lost]
     damage += [finding for tile in tiles for finding in tile.damage.values()]

@@ -21,15 +21,21 @@ REQUEST = ("product", "settings", "identity", "zarr_format")
 SHARED = ("version", "format", "product", "settings", "shape")
 """The parts of a request that all the steps of a stack share."""
 _MOST_DIFFERENCES = 4
+_FORMER_DEFAULTS: dict[str, Record] = {
+    "0.1.0": {"evidence": "facet", "layers": ["edges", "strength", "direction", "offset"]}
+}
+"""By release, the defaults of a detection that have changed since."""
 
 
 def request(image: Image, settings: RasterSettings) -> Record:
     """What is asked for. A stored output adds the input's `identity`, to know it again."""
+    decisive = settings.decisive()
     record = {
         "version": __version__,
         "format": FORMAT,
         "product": settings.product,
-        "settings": settings.decisive(),
+        "settings": decisive,
+        "given": [name for name in decisive if name in settings.given],
         "shape": image.grid.shape,
         "inputs": image.inputs,
         "reading": image.reading,
@@ -68,11 +74,23 @@ def change_from_finished(old: Record, new: Record) -> str:
     if (product := old.get("product", Settings.product)) != new["product"]:
         return f"it holds {product}, not {new['product']}"
     if product == Settings.product:
-        old = old | {"settings": Settings.parse({}).decisive() | old["settings"]}
+        old = old | {"settings": _upgraded_settings(old, new)}
     if old["version"] != new["version"]:  # it may name bands or decode values in another way
         lasting = {key: old["identity"].get(key) for key in ("files", "pixels")}
         old["identity"] = new["identity"] | lasting
     return difference(old, new, *(part for part in REQUEST if part in old))
+
+
+def _upgraded_settings(old: Record, new: Record) -> Record:
+    """A finished detection's settings, as this release would record the same request.
+
+    What was left to its default then, and is now, is no change, though the default has changed.
+    """
+    settings: Record = Settings.parse({}).decisive() | old["settings"]
+    for name, former in _FORMER_DEFAULTS.get(old["version"], {}).items():
+        if settings[name] == former and name not in new["given"]:
+            settings[name] = new["settings"][name]
+    return settings | {"evidence": Settings.model_construct(**settings).chosen_evidence}
 
 
 def difference(old: Record, new: Record, *parts: str) -> str:

@@ -5,12 +5,12 @@ In reading order: `base`; the groups of a detection (`method`, `inputs`, `runnin
 `slurm` for TOML; and `keywords`, which repeats the models for type checkers.
 """
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import model_validator
 
 from saredge.settings.cluster import ClusterSettings
-from saredge.settings.context import ContextSettings
+from saredge.settings.context import LEARNED_SCALES, ContextSettings, EvidenceName
 from saredge.settings.inputs import InputSettings
 from saredge.settings.method import MethodSettings
 from saredge.settings.operators import OperatorSettings
@@ -50,11 +50,26 @@ class Settings(
 
     product = "edges"
 
+    @property
+    def chosen_evidence(self) -> EvidenceName | None:
+        """The context method's evidence: as named, or the best that honours every setting."""
+        if self.method != "context":
+            return None
+        if self.cubic_window:
+            return "cubic"
+        needs_facets = self.looks or self.scale not in (None, *LEARNED_SCALES)
+        return self.evidence or ("facet" if needs_facets else "learned")
+
+    def decisive(self) -> dict[str, Any]:
+        return super().decisive() | {"evidence": self.chosen_evidence}
+
     @model_validator(mode="after")
     def _check_readers(self) -> Self:
         for name, field in Settings.model_fields.items():
             methods, value = _READERS.get(name, (self.method,)), getattr(self, name)
-            if self.method not in methods and value != field.default:
+            # Every other method works on facets or on raw pixels, so `facet` asks nothing of it.
+            idle = value == field.default or (name, value) == ("evidence", "facet")
+            if self.method not in methods and not idle:
                 wanted = " or ".join(map(repr, methods))
                 raise ValueError(f"{name} = {value!r} needs method {wanted}, not {self.method!r}")
         if self.method == "context" and self.cubic_window and self.scale:

@@ -39,6 +39,11 @@ class Group(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
+    @property
+    def given(self) -> set[str]:
+        """The names of the settings that were not left to their defaults."""
+        return {name for name in self.model_fields_set if getattr(self, name) is not None}
+
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         """Check flags, keywords or TOML keys. A fault is an `InputError` of one line."""

@@ -6,12 +6,18 @@ from pydantic import Field, model_validator
 
 from saredge.settings.base import AnyCase, Group
 
+EvidenceName = Literal["learned", "facet", "cubic"]
+LEARNED_SCALES = (2.4, 4.8, 9.6, 19.2)
+"""The scales at which the learned evidence works: its own, and those of the image halved."""
+
 
 class ContextSettings(Group):
     """context method"""
 
-    evidence: Annotated[Literal["facet", "learned", "cubic"], AnyCase] = Field(
-        "facet", description="the source of each pixel's likelihood ratio and direction"
+    evidence: Annotated[EvidenceName | None, AnyCase] = Field(
+        None,
+        description="the source of each pixel's likelihood ratio and direction; by default "
+        "learned, unless another setting needs facets",
     )
     context: bool = Field(True, description="weigh each pixel's evidence by its best paths")
     window: int | None = Field(

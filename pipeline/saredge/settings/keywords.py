@@ -43,7 +43,7 @@ class MethodSettings(TypedDict, total=False):
 
 
 class ContextSettings(TypedDict, total=False):
-    evidence: Literal["facet", "learned", "cubic"]
+    evidence: Literal["learned", "facet", "cubic"] | None
     context: bool
     window: int | None
     prior: float | None

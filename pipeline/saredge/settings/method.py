@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from saredge.settings.base import AnyCase, CommaList, Group
 
 Method = Literal["context", "relaxation", "zero-crossing", "ratio", "sobel", "kirsch", "nevatia"]
-LayerName = Annotated[Literal["edges", "strength", "direction", "offset", "label"], AnyCase]
+LayerName = Annotated[Literal["edges", "strength", "direction", "offset", "contrast", "label"], AnyCase]
 
 
 class MethodSettings(Group):
@@ -33,7 +33,7 @@ class MethodSettings(Group):
         description="equivalent number of looks, in place of the noise level measured on the scene",
     )
     layers: Annotated[tuple[LayerName, ...], CommaList] = Field(
-        ("edges", "strength", "direction", "offset"),
+        ("edges", "strength", "direction", "offset", "contrast"),
         min_length=1,
         description="the layers to give, separated by commas",
     )

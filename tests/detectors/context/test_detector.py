@@ -20,6 +20,12 @@ def edges_of(image, **settings):
     return saredge.detect(image, **settings).edges.values == 1
 
 
+@pytest.mark.parametrize("correlation", [(0, 0), (0.8, 0.8), (0.1, 0.8)])
+@pytest.mark.parametrize("looks", [1, 10])
+def test_facets_are_quiet_on_speckle(looks, correlation):
+    assert edges_of(flat((1024, 1024), looks, correlation), evidence="facet").mean() <= 0.001
+
+
 @pytest.mark.parametrize("correlation", [(0, 0), (0.4, 0.4), (0.8, 0.8), (0.1, 0.8)])
 @pytest.mark.parametrize(("looks", "brightness"), [(1, 1e-6), (3, 1), (10, 1e7)])
 def test_pure_speckle_has_next_to_no_edges(looks, brightness, correlation):
@@ -48,7 +54,8 @@ def test_other_forms_are_quiet_on_speckle_too(settings):
 
 @pytest.mark.parametrize(("looks", "correlation"), [(1, (0, 0)), (4, (0.2, 0.6)), (10, (0.5, 0.5))])
 def test_the_number_of_looks_is_measured_on_a_crowded_scene(looks, correlation):
-    result = saredge.detect(fields(looks=looks, correlation=correlation, rng=0, size=32).image)
+    image = fields(looks=looks, correlation=correlation, rng=0, size=32).image
+    result = saredge.detect(image, evidence="facet")
     (noise,) = json.loads(result.attrs["saredge"])["calibration"]["noise"]
     assert noise["looks"] == pytest.approx(looks, rel=0.25)
 
@@ -82,10 +89,10 @@ def test_simulated_fields_are_found_thin():
     assert skeletonize(edges).sum() > 0.95 * edges.sum()
 
 
-def test_both_diagonals_are_found_equally_well():
+def test_facets_find_both_diagonals_equally_well():
     rows, columns = np.mgrid[:512, :512]
     image = flat((512, 512), 1) * np.where((rows + columns) // 48 % 2, 1.6, 1)
-    rising, falling = edges_of(image), edges_of(image[:, ::-1])
+    rising, falling = (edges_of(each, evidence="facet") for each in (image, image[:, ::-1]))
     assert rising.sum() > 2000
     assert falling.sum() == pytest.approx(rising.sum(), rel=0.02)
     assert match(falling[:, ::-1], rising).f > 0.98
@@ -93,10 +100,11 @@ def test_both_diagonals_are_found_equally_well():
 
 @pytest.mark.parametrize("db", [2, 6, -6, 20, -20])
 @pytest.mark.parametrize("column", [32, 33])
-def test_a_clean_step_is_placed_without_bias_and_points_to_its_bright_side(db, column):
+@pytest.mark.parametrize("evidence", ["facet", "learned"])
+def test_a_clean_step_is_placed_without_bias_and_points_to_its_bright_side(db, column, evidence):
     image = np.ones((64, 64))
     image[:, column:] = 10 ** (db / 10)
-    result = saredge.detect(image, units="intensity")
+    result = saredge.detect(image, units="intensity", evidence=evidence)
     rows, columns = np.nonzero(result.edges.values == 1)
     assert rows.tolist() == list(range(64))
     assert (result.direction.values[rows, columns] == (0 if db > 0 else 180)).all()
@@ -118,12 +126,13 @@ def test_strength_passes_a_half_at_edges_and_rises_with_contrast():
     assert weak.strength.max("x").median() < strong.strength.max("x").median()
 
 
-def test_sensitivity_only_adds_edges():
+@pytest.mark.parametrize(("evidence", "growth"), [("facet", 1.1), ("learned", 1)])
+def test_sensitivity_only_adds_edges(evidence, growth):
     image = fields((256, 256), 1, rng=2).image
-    found = [edges_of(image, sensitivity=value) for value in (0.1, 1, 3, 10)]
+    found = [edges_of(image, evidence=evidence, sensitivity=value) for value in (0.1, 1, 3, 10)]
     for fewer, more in pairwise(found):
         assert (fewer <= more).all()
-        assert more.sum() > 1.1 * fewer.sum()
+        assert more.sum() > growth * fewer.sum()
 
 
 @pytest.mark.parametrize("evidence", ["facet", "learned"])

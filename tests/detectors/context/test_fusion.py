@@ -9,19 +9,21 @@ from saredge.simulation import fields
 from tests.scenes import flat, step
 
 
-def edges_of(*bands):
-    return saredge.detect(list(bands)).edges.values == 1
+def edges_of(*bands, **settings):
+    return saredge.detect(list(bands), **settings).edges.values == 1
 
 
 def found_step(edges):
     return edges[:, 125:131].any(axis=1).mean()
 
 
-def test_two_channels_of_one_scene_beat_either():
+@pytest.mark.parametrize(("evidence", "gain"), [("facet", 0.02), ("learned", 0.005)])
+def test_two_channels_of_one_scene_beat_either(evidence, gain):
     scene = fields(looks=1, rng=0)
     other = 0.2 * scene.clean * flat((512, 512), 2, seed=1)
-    alone = max(match(edges_of(band), scene.truth).f for band in (scene.image, other))
-    assert match(edges_of(scene.image, other), scene.truth).f > alone + 0.02
+    choices = [scene.image], [other], [scene.image, other]
+    *alone, both = (match(edges_of(*each, evidence=evidence), scene.truth).f for each in choices)
+    assert both > max(alone) + gain
 
 
 def test_channels_that_each_hold_their_own_edges_beat_either():

@@ -14,7 +14,7 @@ from tests.engine.mosaics import assert_same, in_memory, patchwork, whole
 
 LOADING = """
 import os, sys, numpy, saredge
-saredge.detect(numpy.ones((32, 32)))
+saredge.detect(numpy.ones((32, 32)), evidence="facet")
 assert "onnxruntime" not in sys.modules
 saredge.detect(numpy.ones((32, 32)), evidence="learned")
 assert "onnxruntime" in sys.modules and os.environ["ORT_DISABLE_TELEMETRY"] == "1"

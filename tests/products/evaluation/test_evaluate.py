@@ -98,7 +98,8 @@ def test_another_tools_mask(files, scene, capsys, value, profile):
     assert found["valid_pixels"] == np.isfinite(scene[0]).sum()
 
 
-def test_directions_from_the_image_agree_with_the_detectors(scene, result):
+def test_directions_from_the_image_agree_with_those_of_facets(scene):
+    result = saredge.detect(scene[0], evidence="facet")
     own, plain = (saredge.evaluate(e, scene[0]) for e in (result, result.edges.values == 1))
     assert plain.score == own.score
     assert plain.continuity == pytest.approx(own.continuity, abs=0.03)

@@ -1,5 +1,7 @@
 """The score that needs no truth."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -39,7 +41,7 @@ def test_the_public_sets(data, name):
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_follows_f_along_a_sweep(kind):
     scenes = [fields((256, 256), rng=9, **KINDS[kind])[:2]]
-    assert tuning.correlation(tuning.by_sensitivity, scenes) >= 0.8
+    assert tuning.correlation(partial(tuning.by_sensitivity, evidence="facet"), scenes) >= 0.8
 
 
 def test_it_estimates_f():
@@ -62,7 +64,7 @@ def test_a_sparse_map_cannot_win():
 @pytest.mark.parametrize("sensitivity", [1, 3, 16])
 def test_edges_drawn_in_pure_speckle_score_nothing(sensitivity):
     image = flat((384, 384), looks=1)
-    result = saredge.evaluate(saredge.detect(image, sensitivity=sensitivity), image)
+    result = saredge.evaluate(saredge.detect(image, evidence="facet", sensitivity=sensitivity), image)
     assert result.edge_pixels > 0
     assert result.score < 0.05
 

@@ -29,8 +29,8 @@ SOURCES: dict[str, Callable[[Settings, Samples], Evidence]] = {
 
 def build(settings: Settings, samples: Samples) -> Detector:
     """Calibrate the chosen evidence, and add the paths unless the context is off."""
-    source = "cubic" if settings.cubic_window else settings.evidence
-    evidence = SOURCES[source](settings, samples)
+    assert settings.chosen_evidence
+    evidence = SOURCES[settings.chosen_evidence](settings, samples)
     decision = evidence.decision
     usual = decision.offset if settings.context else decision.lone_offset
     offset = usual if settings.decision_offset is None else settings.decision_offset

@@ -26,7 +26,8 @@ def follow_relaxation(image: Any, settings: Settings) -> xr.Dataset:
     if settings.method != "relaxation":
         raise InputError(f"method = {settings.method!r} does not iterate: use 'relaxation'")
     scene = open_image(image, settings).scene
-    detector, sources = cast(Relaxation, calibrate(scene, settings)[0]), Sources.of(scene)
+    bare = settings.model_copy(update={"layers": ("edges",)})
+    detector, sources = cast(Relaxation, calibrate(scene, bare)[0]), Sources.of(scene)
     with open_pool(settings, sources.lazy) as pool:
         tiling, halo = Tiling(scene.shape, _TILE), detector.halo + scene.reach
         history = partial(_history, detector)

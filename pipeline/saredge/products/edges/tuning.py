@@ -110,7 +110,9 @@ class Trials:
     """Scores candidates on the scene's sample windows, each once."""
 
     def __init__(self, settings: Settings, scene: Scene) -> None:
-        self._settings, self._samples = settings, Samples(scene)
+        # A candidate's scale must not change the evidence.
+        self._settings = settings.model_copy(update={"evidence": settings.chosen_evidence})
+        self._samples = Samples(scene)
         self._windows = list(_read_windows(scene, ReferenceGradients.measure(self._samples)))
         self._census = sum((window.census for window in self._windows), Counter[str]())
         self._outcomes: dict[Candidate, Trial] = {}
