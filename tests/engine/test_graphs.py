@@ -180,5 +180,5 @@ def test_the_tile_shrinks_to_fit_and_a_job_that_cannot_is_refused(tmp_path, monk
 
 def test_a_result_too_large_for_memory_is_refused(monkeypatch):
     monkeypatch.setattr(machine, "memory", lambda: 1 << 20)
-    with pytest.raises(InputError, match="the result needs 4 MiB and 1 MiB is free"):
+    with pytest.raises(InputError, match="the result needs 5 MiB and 1 MiB is free"):
         saredge.detect(np.ones((1024, 1024), np.float32))

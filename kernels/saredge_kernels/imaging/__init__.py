@@ -1,4 +1,5 @@
 """Filters, gradients, ridges and the packing of layers.
 
-In reading order: `halving`, `filters`, `noise`, `blend`, `cubic`, `fusion`, `ridges`, `packing`.
+In reading order: `halving`, `filters`, `noise`, `blend`, `cubic`, `fusion`, `ridges`, `packing`,
+`steps`.
 """
