@@ -7,7 +7,9 @@ from pydantic import Field, model_validator
 from saredge.settings.base import AnyCase, CommaList, Group
 
 Method = Literal["context", "relaxation", "zero-crossing", "ratio", "sobel", "kirsch", "nevatia"]
-LayerName = Annotated[Literal["edges", "strength", "direction", "offset", "contrast", "label"], AnyCase]
+LayerName = Annotated[
+    Literal["edges", "strength", "direction", "offset", "contrast", "label"], AnyCase
+]
 
 
 class MethodSettings(Group):

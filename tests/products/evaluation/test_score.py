@@ -64,7 +64,9 @@ def test_a_sparse_map_cannot_win():
 @pytest.mark.parametrize("sensitivity", [1, 3, 16])
 def test_edges_drawn_in_pure_speckle_score_nothing(sensitivity):
     image = flat((384, 384), looks=1)
-    result = saredge.evaluate(saredge.detect(image, evidence="facet", sensitivity=sensitivity), image)
+    result = saredge.evaluate(
+        saredge.detect(image, evidence="facet", sensitivity=sensitivity), image
+    )
     assert result.edge_pixels > 0
     assert result.score < 0.05
 
