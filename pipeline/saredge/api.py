@@ -158,17 +158,23 @@ def lines(
 @_takes(PlotCall)
 def plot(
     edges: Any,
-    output: str | PathLike[str],
+    output: str | PathLike[str] | None = None,
     image: Any = None,
+    *,
+    ax: Any = None,
     **settings: Unpack[keywords.PlotCall],
-) -> str:
-    """Draw edges over the backscatter in a PNG file, and say in a line what it shows.
+) -> Any:
+    """Draw edges, regions, water, lines or polygons over the backscatter.
 
-    Without `image`, the input that the edges were made from is used if it is still there.
+    Args:
+        edges: any result or output of saredge, another tool's edge mask, or a GeoDataFrame.
+        output: a .png file. The call then returns a line that says what it shows.
+        image: the backscatter. By default the input that the result records, if it is still there.
+        ax: Matplotlib axes to draw on and return. With no output, they are new ones by default.
     """
     from saredge.products.picture import plot  # Matplotlib is slow to import
 
-    return plot(edges, output, image, **settings)
+    return plot(edges, output, image, ax=ax, **settings)
 
 
 @_takes(Settings)

@@ -7,10 +7,11 @@ from PIL import Image
 from saredge.cli import main
 from saredge.products import demo
 from saredge.products.picture import drawing
+from saredge.products.picture.colours import LINES
 from tests.products.lines.maps import UTM, write_tif
 from tests.scenes import step
 
-NAMES = ["demo-edges.zarr", "demo-sar.tif", "demo.png"]
+NAMES = ["demo-edges.zarr", "demo-fields.zarr", "demo-sar.tif", "demo-water.zarr", "demo.png"]
 
 
 def contents(folder):
@@ -24,7 +25,7 @@ def test_the_demo_runs_twice_and_leaves_other_files_alone(tmp_path, monkeypatch,
     first = (folder / "demo.png").read_bytes()
     (folder / "notes.txt").write_text("mine")
     assert main(["demo", str(folder)]) == 0
-    assert capsys.readouterr().out.count("tiles: 6 of") == 2
+    assert capsys.readouterr().out.count("tiles: 6 of") == 6
     assert sorted(path.name for path in folder.iterdir()) == [*NAMES, "notes.txt"]
     assert (folder / "demo.png").read_bytes() == first
 
@@ -34,8 +35,15 @@ def test_the_demo_runs_twice_and_leaves_other_files_alone(tmp_path, monkeypatch,
         np.testing.assert_array_equal(np.isnan(edges), np.isnan(raster.read(1)))
     assert 0.05 < np.isnan(edges).mean() < 0.2 and 0.02 < np.nanmean(edges) < 0.06
     with Image.open(folder / "demo.png") as picture:
-        drawn = (np.asarray(picture.convert("RGB")) == drawing.EDGE_COLOUR).all(axis=2)
-    assert drawn.sum() == np.nansum(edges)
+        panels = np.array_split(
+            np.asarray(picture.convert("RGB"), int)[:, drawing.LEFT :], 3, axis=1
+        )
+    inside = slice(drawing.TOP, -drawing.BOTTOM), slice(demo.SHAPE[1])
+    drawn = [
+        (abs(p[inside] - c) < 30).all(axis=2) for p, c in zip(panels, LINES.values(), strict=True)
+    ]
+    np.testing.assert_array_equal(drawn[0], edges == 1)
+    assert 0.03 < drawn[1][~np.isnan(edges)].mean() < 0.1 and 0.003 < drawn[2].mean() < 0.02
 
 
 @pytest.mark.parametrize("name", [*NAMES, "."])

@@ -61,7 +61,7 @@ def _folder(default: str) -> Argument:
 
 
 _EDGES = _argument("edges", "EDGES", "an output of detect, or any tool's mask")
-_IMAGE = _argument("--image", "INPUT", "the backscatter; by default EDGES' own input", nargs="+")
+_IMAGE = _argument("--image", "INPUT", "the backscatter; by default the recorded input", nargs="+")
 
 
 _INPUTS = _argument("inputs", "INPUT", "a raster, or several to fuse or to mosaic", nargs="+")
@@ -145,13 +145,13 @@ def lines(typed: Namespace, flags: Flags) -> None:
 
 
 @_command(
-    _EDGES,
+    _argument("edges", "RESULT", "any raster or vector output of saredge, or any tool's mask"),
     _argument("output", "OUTPUT", "a .png file"),
     _IMAGE,
     groups=(PlotSettings, ReplaceSettings, InputSettings, ClusterSettings),
 )
 def plot(typed: Namespace, flags: Flags) -> None:
-    """draw edges over the backscatter"""
+    """draw edges, regions, water or vectors over the backscatter"""
     from saredge.products.picture import plot
 
     print(f"{typed.output}: {plot(typed.edges, typed.output, typed.image, **flags)}")
@@ -187,7 +187,7 @@ def status(typed: Namespace, flags: Flags) -> int:
 
 @_command(_folder("demo"), groups=[ReplaceSettings])
 def demo(typed: Namespace, flags: Flags) -> None:
-    """simulate a mosaic, find its edges and save a picture"""
+    """simulate a mosaic, find its edges, fields and water, and save a picture"""
     from saredge.products.demo import demo
 
     for report in demo(typed.folder, shown, ReplaceSettings.parse(flags).overwrite):

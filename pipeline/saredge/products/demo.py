@@ -1,25 +1,34 @@
-"""A first run that needs no data: a simulated mosaic, its edges and a picture."""
+"""A first run that needs no data: the edges, fields and water of a simulated mosaic."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import PurePath
 
 import numpy as np
 import rasterio
+from matplotlib.figure import Figure
 
 from saredge.errors import InputError
 from saredge.outputs.targets import output_at
-from saredge.products.picture import plot
+from saredge.products.picture import drawing, plot
 from saredge.products.rasters.stored import run_stored
 from saredge.progress import Progress, silent
 from saredge.settings import Settings
+from saredge.settings.regions import RegionSettings, WaterSettings
 from saredge.simulation import coast
 from saredge.storage.atomic import MARK, marked, publishing, refuse_loss
 from saredge.storage.location import Location
 from saredge_kernels.arrays import Floats
 
-SHAPE, TILE, LOOKS = (640, 1100), 384, 4
+SHAPE, TILE, LOOKS = (600, 480), 256, 4
 _PLACE = {"crs": "EPSG:32631", "transform": rasterio.Affine(10, 0, 500_500, 0, -10, 5_749_500)}
+_STEPS = (
+    ("demo-edges.zarr", Settings, "saredge detect: edges"),
+    ("demo-fields.zarr", RegionSettings, "saredge regions: fields"),
+    ("demo-water.zarr", WaterSettings, "saredge water: water and shoreline"),
+)
+_GAP = 16
+"""Pixels between the picture's panels."""
 
 
 def demo(
@@ -27,32 +36,48 @@ def demo(
 ) -> Iterator[str]:
     """Run the demo in a folder, and report each step as it ends."""
     place = Location.parse(folder)
-    image, edges, picture = (place / f"demo{end}" for end in ("-sar.tif", "-edges.zarr", ".png"))
+    image, picture = place / "demo-sar.tif", place / "demo.png"
     for file in (image, picture):
         refuse_loss(file, marked, overwrite)
-    _refuse_other_result(edges, image)
+    for name, _, _ in _STEPS:
+        _refuse_other_result(place / name, image)
     _write(_mosaic(), image, overwrite)
     yield f"{image}: a simulated coast, {LOOKS} looks, 10 m pixels"
-    settings = Settings.parse({"tile": TILE, "overwrite": True})
-    yield str(run_stored(str(image), edges, settings, progress=progress))
-    plot(str(edges), str(picture), overwrite=overwrite)
-    yield f"{picture}: the edges over the backscatter"
+    for name, model, _ in _STEPS:
+        settings = model.parse({"tile": TILE, "overwrite": True}).for_output(str(place / name))
+        yield str(run_stored(str(image), place / name, settings, progress=progress))
+    with publishing(picture, marked, overwrite=overwrite) as draft:
+        drawing.save(_panels({title: place / name for name, _, title in _STEPS}), draft)
+    yield f"{picture}: the edges, the fields and the shoreline over the backscatter"
 
 
-def _refuse_other_result(edges: Location, image: Location) -> None:
-    output = output_at(edges)
+def _panels(results: Mapping[str, Location]) -> Figure:
+    """The results side by side, each with one pixel of the image to a pixel of the picture."""
+    (rows, columns), left, bottom = SHAPE, drawing.LEFT, drawing.BOTTOM
+    width, height = left + len(results) * (columns + _GAP), bottom + rows + drawing.TOP
+    figure = Figure((width / drawing.DPI, height / drawing.DPI), drawing.DPI, facecolor="white")
+    for index, (title, result) in enumerate(results.items()):
+        box = np.array([left + index * (columns + _GAP), bottom, columns, rows])
+        axes = plot(str(result), ax=figure.add_axes(tuple(box / np.tile((width, height), 2))))
+        axes.set_title(title, loc="left")
+        axes.yaxis.set_visible(index == 0)
+    return figure
+
+
+def _refuse_other_result(result: Location, image: Location) -> None:
+    output = output_at(result)
     output.refuse_harm([])
     record = output.record()
     if record and [PurePath(path).name for path in record["inputs"]] != [image.name]:
-        raise InputError(f"{edges} holds the edges of another image: name another folder")
+        raise InputError(f"{result} was made from another image: name another folder")
 
 
 def _mosaic() -> Floats:
     """Intensity within a slanted swath, and NaN outside it."""
-    image = coast(SHAPE, LOOKS, (0.2, 0.2), rng=3, size=48).image
+    image = coast(SHAPE, LOOKS, (0.2, 0.2), rng=3, size=44).image
     rows, columns = np.ogrid[: SHAPE[0], : SHAPE[1]]
-    across = columns + 0.16 * rows
-    image[(across < 0.16 * SHAPE[0]) | (across > SHAPE[1])] = np.nan
+    across = columns + 0.06 * rows
+    image[(across < 0.06 * SHAPE[0] - 1) | (across > SHAPE[1])] = np.nan
     return image
 
 

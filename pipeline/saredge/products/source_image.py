@@ -69,6 +69,6 @@ def _reading(edge_map: EdgeMap, given: dict[str, Any]) -> InputSettings:
 def _aligned(edge_map: EdgeMap, inputs: Any, settings: InputSettings) -> Image:
     step = _step_of(edge_map, inputs, settings)
     image = step.open(settings) if step else open_image(inputs, settings)
-    if difference := edge_map.grid.difference(image.grid):
+    if edge_map.layers and (difference := edge_map.grid.difference(image.grid)):
         raise InputError(f"the edges and the image lie on different grids: {difference}")
     return image

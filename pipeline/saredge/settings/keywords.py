@@ -143,7 +143,7 @@ class LineSettings(TypedDict, total=False):
 class LinesCall(ClusterSettings, ReplaceSettings, LineSettings, total=False): ...
 
 
-class PlotSettings(TypedDict, total=False):
+class PlotSettings(DateSettings, total=False):
     window: Sequence[int] | int | str | None
     size: int
 

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from saredge.settings.base import AnyCase, CommaList, Group
 from saredge.settings.cluster import ClusterSettings
-from saredge.settings.inputs import InputSettings
+from saredge.settings.inputs import DateSettings, InputSettings
 
 Experiment = Literal["vertical", "rings", "bars", "noise", "power", "signal", "disc", "sar"]
 
@@ -29,7 +29,7 @@ class LineSettings(Group):
     )
 
 
-class PlotSettings(Group):
+class PlotSettings(DateSettings):
     """picture"""
 
     window: Annotated[tuple[int, ...], CommaList] | None = Field(

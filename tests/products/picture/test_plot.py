@@ -12,6 +12,7 @@ from saredge.engine.pools.choice import open_pool
 from saredge.engine.sources import Sources
 from saredge.inputs.image import open_image
 from saredge.products.picture import drawing, overview
+from saredge.products.picture.colours import LINES, NODATA
 from tests.products.lines.maps import UTM, stroke, write_tif
 from tests.scenes import flat, step
 
@@ -30,14 +31,14 @@ def test_edges_backscatter_and_nodata_fall_on_their_own_pixels(tmp_path):
     image[30:, :8] = np.nan
     saredge.plot(stroke(), tmp_path / "a.png", image)
     colours = drawn(tmp_path / "a.png", (40, 60))
-    np.testing.assert_array_equal((colours == drawing.EDGE_COLOUR).all(axis=2), stroke())
-    np.testing.assert_array_equal((colours == drawing.NODATA_COLOUR).all(axis=2), np.isnan(image))
+    np.testing.assert_array_equal((colours == LINES["edges"]).all(axis=2), stroke())
+    np.testing.assert_array_equal((colours == NODATA).all(axis=2), np.isnan(image))
     assert colours[15:30, 30:].mean() > colours[15:30, :30].mean() + 80
 
 
 def test_a_window_is_cut_to_the_image(tmp_path):
     saredge.plot(stroke(), tmp_path / "a.png", window=(8, 30, 20, 500))
-    edges = (drawn(tmp_path / "a.png", (20, 30)) == drawing.EDGE_COLOUR).all(axis=2)
+    edges = (drawn(tmp_path / "a.png", (20, 30)) == LINES["edges"]).all(axis=2)
     np.testing.assert_array_equal(edges, stroke()[8:28, 30:])
 
 
@@ -51,7 +52,7 @@ def test_blocks_hold_the_mean_power_and_the_count_of_edges(monkeypatch, tile):
         view = overview.reduce(Sources.of(scene, {"edges": edges.view(np.uint8)}), window, 11, pool)
     power, found = (x[window.slices].reshape(9, 7, 11, 7) for x in (image, edges))
     np.testing.assert_allclose(view.power, np.nanmean(power, axis=(1, 3)), rtol=1e-5)
-    np.testing.assert_array_equal(view.edges, found.sum(axis=(1, 3)))
+    np.testing.assert_array_equal(view.marks, found.sum(axis=(1, 3)))
 
 
 def test_memory_is_less_than_the_mosaic(tmp_path, monkeypatch):

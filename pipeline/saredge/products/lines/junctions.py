@@ -74,8 +74,8 @@ def passages(graph: Graph) -> Passages:
     arm_at = np.full((len(graph.links), 8), -1, np.int32)
     arm_at[arms.nodes, arms.ways] = np.arange(len(arms.nodes))
     last, way = np.nonzero(arm_at[visits.nodes] > visits.arms[:, None])
-    one, other = visits.arms[last], arm_at[visits.nodes[last], way]
-    turns = _turn(graph, arms, one, other) + _turn(graph, arms, other, one)
+    one, other = visits.arms[last], arm_at[visits.nodes[last], way].astype(np.int64)
+    turns = np.add(_turn(graph, arms, one, other), _turn(graph, arms, other, one))
     fit = np.flatnonzero((turns <= MOST_TURN) & (arms.sides[one] * arms.sides[other] <= 0))
     ranked = fit[np.lexsort((other[fit], one[fit], turns[fit]))]
     chosen = ranked[_mutual(one[ranked], other[ranked], len(arms.nodes))]
@@ -128,9 +128,8 @@ def _explore(graph: Graph, arms: _Arms, short: Bytes) -> _Visits:
     for _ in range(SPAN):
         front = fronts[-1]
         index, way = _ways(short[front.nodes])
-        found = _Visits(
-            front.arms[index], graph.places[front.nodes[index], way], earlier + index, way ^ 4
-        )
+        nodes = graph.places[front.nodes[index], way].astype(np.int64)
+        found = _Visits(front.arms[index], nodes, earlier + index, way ^ 4)
         keys, firsts = np.unique(found.arms * size + found.nodes, return_index=True)
         seen = np.concatenate([each.arms * size + each.nodes for each in fronts[-2:]])
         new = firsts[~np.isin(keys, seen, assume_unique=True, kind="sort")]

@@ -1,49 +1,90 @@
-"""Draws an overview with Matplotlib, away from pyplot and its global state."""
+"""Draws an overview, its axes and a scale bar with Matplotlib, away from pyplot's global state."""
 
 import warnings
 from pathlib import Path
 
 import numpy as np
+from affine import Affine
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
-from pyproj import CRS
+from matplotlib.transforms import Affine2D, ScaledTranslation
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
-from saredge.geo.grid import Grid
+from saredge.products.picture import colours
+from saredge.products.picture.frame import Frame
 from saredge.products.picture.overview import Overview
 from saredge.storage.atomic import MARK
 from saredge_kernels.arrays import Bytes, Floats
 
-EDGE_COLOUR = np.array([255, 214, 0], np.float32)
-NODATA_COLOUR = np.array([232, 236, 244], np.float32)
-BRIGHTEST_GREY = 180
-"""Short of white, so that edges stand out on the brightest ground."""
 DPI = 100
 SMALLEST = 1024
-"""Smaller windows are enlarged, by a whole factor, up to this many pixels."""
+"""Smaller windows are enlarged up to this many pixels: if square, by a whole factor."""
 LEFT, BOTTOM, RIGHT, TOP = 64, 52, 108, 36
 
 
-def draw(view: Overview, grid: Grid, units: str | None, title: str, size: int) -> Figure:
-    """Each block on whole pixels of the picture. `units` is None where there is no image."""
-    shown = view.power if units in (None, "linear") else 10 * np.log10(view.power)
-    stretch = _stretch(shown)
-    colours = _colours(stretch(shown).data, _opacity(view))
-    zoom = max(min(SMALLEST, size) // max(shown.shape), 1)
-    height, width = shown.shape[0] * zoom, shown.shape[1] * zoom
+def sheet(frame: Frame, factor: int, size: int) -> Axes:
+    """The axes of a new figure, on which a square block of `factor` pixels fills whole pixels."""
+    blocks = np.ceil(np.round(frame.proportions / factor, 3))
+    zoom = np.clip(blocks.max(), min(SMALLEST, size), size) / blocks.max()
+    if np.allclose(frame.proportions, frame.window.shape[::-1]) and zoom > 1:
+        zoom = np.floor(zoom)
+    width, height = np.ceil(np.round(blocks * zoom, 3))
     full = max(width, 320) + LEFT + RIGHT, max(height, 160) + BOTTOM + TOP
     figure = Figure((full[0] / DPI, full[1] / DPI), DPI, facecolor="white")
-    figure.figimage(colours.repeat(zoom, 0).repeat(zoom, 1), LEFT, BOTTOM, origin="upper")
-    frame = np.array([LEFT, BOTTOM, width, height]) / np.tile(full, 2)
-    _label(figure.add_axes(tuple(frame), frameon=False), view, grid, title)
-    if units is not None:
-        bar = np.array([full[0] - RIGHT + 14, BOTTOM, 14, max(height, 160)]) / np.tile(full, 2)
-        key = ScalarMappable(stretch, _greys())
-        label = "value" if units == "linear" else "backscatter (dB)"
-        figure.colorbar(key, figure.add_axes(tuple(bar)), label=label)
-    return figure
+    return figure.add_axes(tuple(np.array([LEFT, BOTTOM, width, height]) / np.tile(full, 2)))
+
+
+def paint(view: Overview, layer: str | None, grey: Floats | None) -> Bytes:
+    """The overview as RGBA: the ground, clear without `grey`, then the layer's fills and lines."""
+    picture = np.zeros((*view.power.shape, 4), np.float32) if grey is None else colours.ground(grey)
+    if view.tints.any():
+        tints = colours.TINTS[view.tints]
+        colours.cover(picture, 255 * tints, tints[..., 3])
+    if layer:
+        colours.cover(picture, np.array(colours.LINES[layer], np.float32), _opacity(view))
+    return colours.as_bytes(picture)
+
+
+def lay(axes: Axes, pixels: Bytes, view: Overview, frame: Frame) -> None:
+    """Put an overview's pixels in their place, and leave the axes' limits as they are."""
+    corner = Affine.translation(view.window.left, view.window.top)
+    place = Affine2D(np.array(frame.grid.affine @ corner @ Affine.scale(view.factor)).reshape(3, 3))
+    extent = (0, pixels.shape[1], pixels.shape[0], 0)
+    image = AxesImage(axes, interpolation="antialiased", origin="upper", extent=extent)
+    image.set(data=pixels, transform=place + axes.transData, clip_path=axes.patch)
+    axes.add_image(image)
+
+
+def label(axes: Axes, frame: Frame, title: str) -> None:
+    """Set the axes' limits, aspect, ticks and names, and add a scale bar."""
+    x, y = frame.limits
+    axes.set(xlim=x, ylim=y, xlabel=frame.names[0], ylabel=frame.names[1], aspect=frame.aspect)
+    axes.set_facecolor(tuple(np.divide(colours.NODATA, 255)))
+    axes.set_title(title, loc="left", fontsize=11, parse_math=False)
+    axes.ticklabel_format(style="plain", useOffset=False)
+    axes.spines[:].set_visible(False)
+    axes.apply_aspect()
+    for axis, pixels in ((axes.xaxis, axes.bbox.width), (axes.yaxis, axes.bbox.height)):
+        bins = max(int(pixels / axes.figure.dpi / 1.3), 2)
+        axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10]))
+    axes.tick_params("y", labelrotation=90)
+    for tick in axes.get_yticklabels():
+        tick.set(va="center")
+    if frame.metres:
+        _scale_bar(axes, frame, frame.metres[0])
+
+
+def key(axes: Axes, stretch: Normalize, units: str) -> None:
+    """A bar of the backscatter's greys, in the right margin of a `sheet`."""
+    figure = axes.figure
+    box = [figure.bbox.width - RIGHT + 14, BOTTOM, 14, max(axes.bbox.height, 160)]
+    bar = figure.add_axes(tuple(np.array(box) / np.tile(figure.bbox.size, 2)))
+    name = "value" if units == "linear" else "backscatter (dB)"
+    figure.colorbar(ScalarMappable(stretch, colours.GREYS), bar, label=name)
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -54,62 +95,22 @@ def save(figure: Figure, path: Path) -> None:
         figure.savefig(path, dpi=DPI, format="png", metadata={"Comment": MARK}, pil_kwargs=options)
 
 
-def _stretch(shown: Floats) -> Normalize:
-    valid = shown[np.isfinite(shown)]
-    low, high = (
-        np.percentile(valid[:: valid.size // 250_000 + 1], [1, 99.5]) if valid.size else (0, 1)
-    )
-    return Normalize(low, high if high > low else low + max(abs(low), 1), clip=True)
-
-
 def _opacity(view: Overview) -> Floats:
     """Full where a line crosses a block. Where blocks hold many lines, it shows their density."""
-    counts = view.edges[view.edges > 0]
+    counts = view.marks[view.marks > 0]
     full = max(view.factor, float(np.percentile(counts, 90))) if counts.size else 1.0
-    return np.asarray(np.minimum(view.edges / full, 1))
+    return np.asarray(np.minimum(view.marks / full, 1))
 
 
-def _colours(grey: Floats, opacity: Floats) -> Bytes:
-    ground = np.where(np.isnan(grey)[..., None], NODATA_COLOUR, BRIGHTEST_GREY * grey[..., None])
-    return np.asarray(ground + opacity[..., None] * (EDGE_COLOUR - ground) + 0.5, np.uint8)
-
-
-def _greys() -> LinearSegmentedColormap:
-    return LinearSegmentedColormap.from_list("ground", ["0", str(BRIGHTEST_GREY / 255)])
-
-
-def _label(axes: Axes, view: Overview, grid: Grid, title: str) -> None:
-    """Axes in map coordinates where the grid follows them, else in pixels."""
-    a, b, c, d, e, f = grid.transform or (1, 1, 0, 1, 1, 0)
-    if b or d:
-        (a, c, e, f), names = (1, 0, 1, 0), ("column", "row")
-    else:
-        names = _axis_names(grid.crs)
-    top, left = view.window.top, view.window.left
-    rows, columns = (side * view.factor for side in view.power.shape)
-    axes.set(xlim=(a * left + c, a * (left + columns) + c), xlabel=names[0], ylabel=names[1])
-    axes.set(ylim=(e * (top + rows) + f, e * top + f))
-    axes.set_title(title, loc="left", fontsize=11, parse_math=False)
-    axes.ticklabel_format(style="plain", useOffset=False)
-    for axis, pixels in ((axes.xaxis, axes.bbox.width), (axes.yaxis, axes.bbox.height)):
-        axis.set_major_locator(MaxNLocator(max(int(pixels) // 130, 1), steps=[1, 2, 5, 10]))
-    clear = [y for y in axes.get_yticks() if _above_corner(axes, y)]
-    axes.yaxis.set_ticks(clear)
-    for tick in axes.get_yticklabels():
-        tick.set(rotation=90, va="center")
-
-
-def _above_corner(axes: Axes, y: float) -> bool:
-    """Whether a tick lies on the axis, and its label clear of the other axis's first."""
-    low, high = axes.get_ylim()
-    return bool(24 / axes.bbox.height < (y - low) / (high - low) <= 1)
-
-
-def _axis_names(wkt: str | None) -> tuple[str, str]:
-    if wkt is None:
-        return "x", "y"
-    crs = CRS(wkt)
-    if crs.is_geographic:
-        return "longitude", "latitude"
-    unit = crs.axis_info[0].unit_name if crs.axis_info else "unknown unit"
-    return f"x ({unit})", f"y ({unit})"
+def _scale_bar(axes: Axes, frame: Frame, metres: float) -> None:
+    """Draw under the axes a round length that is at most a fifth of their width."""
+    most = frame.spans[0] * metres / 5
+    lengths = np.array([0.5, 1, 2, 5]) * 10.0 ** np.floor(np.log10(most))
+    length = lengths[lengths <= most][-1]
+    text = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
+    thickness = frame.spans[1] * 0.03 * axes.figure.dpi / axes.bbox.height
+    form = {"size_vertical": thickness, "sep": 2, "frameon": False}
+    under_ticks = axes.transAxes + ScaledTranslation(0, -0.29, axes.figure.dpi_scale_trans)
+    place = {"bbox_to_anchor": (1, 0), "bbox_transform": under_ticks, "pad": 0, "borderpad": 0}
+    bar = AnchoredSizeBar(axes.transData, length / metres, text, "upper right", **place, **form)
+    axes.add_artist(bar).set_clip_on(False)

@@ -1,56 +1,115 @@
-"""Opens an edge map and its image, and writes the picture."""
+"""Draws a result over its image, in a PNG file or on given axes."""
 
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
 
 from saredge.core.geometry import Box, Shape
 from saredge.engine.pools.choice import open_pool
-from saredge.engine.sources import Sources
 from saredge.errors import InputError
-from saredge.products.edge_map import open_edges
-from saredge.products.picture import drawing, overview
-from saredge.products.source_image import image_of
+from saredge.products.picture import colours, drawing, outlines, overview
+from saredge.products.picture.frame import Frame
+from saredge.products.picture.overview import Overview
+from saredge.products.picture.subject import Subject, open_subject
 from saredge.settings.products import PlotCall
 from saredge.storage.atomic import marked, publishing
 from saredge.storage.location import Location
+from saredge_kernels.arrays import Floats
+
+_SHARPNESS = 2
+"""Values across given axes for each of their pixels, so that a figure can be saved larger."""
 
 
-def plot(edges: Any, output: str | PathLike[str], image: Any = None, **settings: Any) -> str:
-    """Draw edges over the backscatter in a PNG file, and say in a line what it shows.
+def plot(
+    edges: Any,
+    output: str | PathLike[str] | None = None,
+    image: Any = None,
+    *,
+    ax: Axes | None = None,
+    **settings: Any,
+) -> Any:
+    """Draw a result over the backscatter in a PNG file, and say in a line what it shows.
 
-    Without `image`, the input that the edges were made from is used if it is still there.
+    Without an output, draw on `ax`, or on new axes of pyplot, and return those.
+    Without `image`, the input that the result was made from is used if it is still there.
     The settings are `window`, `size`, `overwrite`, and those of an input and of a cluster.
     """
     call = PlotCall.parse(settings)
+    if ax is not None and not isinstance(ax, Axes):
+        raise InputError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}")
+    if output is None:
+        return _on_axes(edges, image, ax, call)
+    if ax is not None:
+        raise InputError("give an output or ax, not both: ax.figure.savefig saves the axes")
     target = Location.parse(output)
     if target.suffix != ".png":
         raise InputError(f"{target} must end in .png")
-    edge_map = open_edges(edges, ("edges",))
-    window = _window(call.window, edge_map.shape)
-    backdrop, shown = image_of(edge_map, image, call)
-    scene = backdrop.scene if backdrop else None
-    inputs = (*edge_map.paths, *(backdrop.paths if backdrop else ()))
-    sources = Sources.of(scene, {"edges": edge_map.layers["edges"]})
-    with (
-        publishing(target, marked, inputs, call.overwrite) as draft,
-        open_pool(call, sources.lazy) as pool,
-    ):
-        view = overview.reduce(sources, window, call.size, pool)
-        if not edge_map.attrs:
-            _refuse_image(view)
-        units = scene.bands[0].radiometry.units if scene else None
-        title = Location.parse(edges).name if isinstance(edges, str | PathLike) else ""
-        drawing.save(drawing.draw(view, edge_map.grid, units, title, call.size), draft)
-    extent = "{} x {} pixels".format(*window.shape)
-    return f"{extent}{f', reduced {view.factor} times' if view.factor > 1 else ''}; {shown}"
+    subject = open_subject(edges, image, call)
+    with publishing(target, marked, subject.paths, call.overwrite) as draft:
+        view = _overview(subject, call, call.size)
+        axes = drawing.sheet(Frame(subject.grid, view.window), view.factor, call.size)
+        stretch = _draw(axes, subject, view)
+        if subject.units:
+            drawing.key(axes, stretch, subject.units)
+        drawing.save(cast(Figure, axes.figure), draft)
+    extent = "{} x {} pixels".format(*view.window.shape)
+    return f"{extent}{f', reduced {view.factor} times' if view.factor > 1 else ''}; {subject.note}"
 
 
-def _refuse_image(view: overview.Overview) -> None:
+def _on_axes(edges: Any, image: Any, axes: Axes | None, call: PlotCall) -> Axes:
+    """Axes that already show an image keep it, and their limits, unless another is given."""
+    over = axes is not None and bool(axes.images) and image is None
+    subject = open_subject(edges, image, call, backdrop=not over)
+    if axes is None:
+        from matplotlib import pyplot  # picks a backend, which no command needs
+
+        axes = pyplot.figure(figsize=(9, 7), layout="constrained").add_subplot()
+    fitting = int(_SHARPNESS * max(axes.bbox.size)) + 1
+    view = _overview(subject, call, call.size if "size" in call.model_fields_set else fitting)
+    if over:
+        _overlay(axes, subject, view, None)
+    else:
+        _draw(axes, subject, view)
+    return axes
+
+
+def _overview(subject: Subject, call: PlotCall, size: int) -> Overview:
+    sources, window = subject.sources, _window(call.window, subject.grid.shape)
+    if not sources.pixels:
+        return Overview.blank(window)
+    with open_pool(call, sources.lazy) as pool:
+        reduce = overview.reduce if call.window else overview.of_valid_area
+        view = reduce(sources, window, size, pool)
+    if subject.layer == "edges" and not subject.result.attrs:
+        _refuse_image(view)
+    return view
+
+
+def _draw(axes: Axes, subject: Subject, view: Overview) -> Normalize:
+    """Draw the ground, the result and the axes. Gives the range of the ground's greys."""
+    shown = view.power if subject.units in (None, "linear") else 10 * np.log10(view.power)
+    stretch = colours.stretch(shown)
+    drawing.label(axes, Frame(subject.grid, view.window), subject.title)
+    _overlay(axes, subject, view, stretch(shown).data if subject.units else shown + colours.PLAIN)
+    return stretch
+
+
+def _overlay(axes: Axes, subject: Subject, view: Overview, grey: Floats | None) -> None:
+    frame = Frame(subject.grid, view.window)
+    if subject.layer or grey is not None:
+        drawing.lay(axes, drawing.paint(view, subject.layer, grey), view, frame)
+    if subject.features:
+        outlines.draw(axes, subject.features, frame)
+
+
+def _refuse_image(view: Overview) -> None:
     """In a mask all but 0 is an edge, so an image given by mistake would be one sheet of colour."""
     valid = view.window.size * np.isfinite(view.power).mean()
-    if valid > 256 and view.edges[np.isfinite(view.power)].sum() > 0.95 * valid:
+    if valid > 256 and view.marks[np.isfinite(view.power)].sum() > 0.95 * valid:
         raise InputError(
             "nearly every pixel is marked, so this is no edge map: "
             "find an image's edges with 'saredge detect', and plot its output"
