@@ -21,7 +21,7 @@ def _is_command() -> bool:
 
 if not _is_command():  # the command imports only what it runs, so that help answers at once
     from saredge import accessor as accessor
-    from saredge.api import convergence, detect, evaluate, lines, plot, regions, water
+    from saredge.api import convergence, detect, evaluate, lines, plot, polygons, regions, water
     from saredge.settings import Settings
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "evaluate",
     "lines",
     "plot",
+    "polygons",
     "regions",
     "water",
 ]

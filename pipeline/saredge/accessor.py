@@ -26,5 +26,6 @@ class Accessor:
     water = _method(api.water)
     evaluate = _method(api.evaluate)
     lines = _method(api.lines)
+    polygons = _method(api.polygons)
     plot = _method(api.plot)
     convergence = _method(api.convergence)

@@ -19,7 +19,7 @@ from saredge.progress import Progress, silent
 from saredge.settings import Settings, keywords
 from saredge.settings.base import Group
 from saredge.settings.evaluation import EvaluateCall
-from saredge.settings.products import LinesCall, PlotCall
+from saredge.settings.products import LinesCall, PlotCall, PolygonsCall
 from saredge.settings.rasters import RasterSettings
 from saredge.settings.regions import RegionSettings, WaterSettings
 
@@ -76,7 +76,8 @@ def detect(
         The layers are read lazily from an `output`. Without one they are lazy for a Dask image,
         unless a `scheduler` is named, and otherwise in memory.
     """
-    return _raster(image, output, Settings.parse(settings), mask_and_scale)
+    found: xr.Dataset = _raster(image, output, Settings.parse(settings), mask_and_scale)
+    return found
 
 
 @_takes(RegionSettings)
@@ -86,13 +87,15 @@ def regions(
     *,
     mask_and_scale: bool = True,
     **settings: Unpack[keywords.RegionSettings],
-) -> xr.Dataset:
+) -> Any:
     """Divide a SAR image into closed regions. The arguments are those of `detect`.
 
     Returns:
         `region`, numbered from 1 in raster order with 0 at nodata; `mean_db`, each region's mean
         power; and `border_offset`, by which `polygons` places borders between pixels. Regions
         depend on the whole image, so a Dask image is computed at once.
+
+        An `output` may also be a .gpkg or .geojson. Its polygons are then read as a GeoDataFrame.
     """
     return _raster(image, output, RegionSettings.parse(settings), mask_and_scale)
 
@@ -104,12 +107,14 @@ def water(
     *,
     mask_and_scale: bool = True,
     **settings: Unpack[keywords.WaterSettings],
-) -> xr.Dataset:
+) -> Any:
     """Find the water of a SAR image. The arguments are those of `detect`.
 
     Returns:
         `water` as uint8: 1 water, 0 not, 255 nodata. The other layers are those of `regions`, for
         the bodies of water. The record in the attribute `saredge` holds the area and the threshold.
+
+        An `output` may also be a .gpkg or .geojson. Its polygons are then read as a GeoDataFrame.
     """
     return _raster(image, output, WaterSettings.parse(settings), mask_and_scale)
 
@@ -144,7 +149,8 @@ def lines(
     """Trace an edge map's polylines.
 
     Args:
-        edges: a result or output of `detect`, or any tool's mask as an array or a file.
+        edges: a result or output of `detect`, or any tool's mask as an array or a file. One of
+            `water` gives its shore.
         output: a .gpkg or .geojson file to write them to.
 
     Returns:
@@ -153,6 +159,26 @@ def lines(
     from saredge.products.lines import lines  # pyogrio loads a GDAL of its own
 
     return lines(edges, output, **settings)
+
+
+@_takes(PolygonsCall)
+def polygons(
+    result: Any,
+    output: str | PathLike[str] | None = None,
+    **settings: Unpack[keywords.PolygonsCall],
+) -> Any:
+    """Trace the polygons of regions or of water.
+
+    Args:
+        result: a Dataset of `regions` or `water`, or the .zarr or .tif that holds one.
+        output: a .gpkg or .geojson file to write them to. A .gpkg of water has the shore too.
+
+    Returns:
+        A GeoDataFrame, or with an `output` the number of polygons.
+    """
+    from saredge.products.polygons.trace import polygons  # pyogrio loads a GDAL of its own
+
+    return polygons(result, output, **settings)
 
 
 @_takes(PlotCall)
@@ -193,7 +219,7 @@ def convergence(image: Any, **settings: Unpack[keywords.Settings]) -> xr.Dataset
 
 def _raster(
     image: Any, output: str | PathLike[str] | None, settings: RasterSettings, unpack: bool
-) -> xr.Dataset:
+) -> Any:
     if output is not None:
         return arrays.stored_dataset(image, output, settings.for_output(output), unpack)
     if settings.dry_run:

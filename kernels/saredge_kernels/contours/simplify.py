@@ -17,7 +17,7 @@ def vertices(points: Doubles, bounds: Longs, tolerance: float) -> Flags:
             last = first + 1
             while not kept[last]:
                 last += 1
-            farthest, square = _farthest(points, first, last)
+            farthest, square = farthest_point(points, first, last)
             if square > tolerance * tolerance:
                 kept[farthest] = True
             else:
@@ -26,7 +26,7 @@ def vertices(points: Doubles, bounds: Longs, tolerance: float) -> Flags:
 
 
 @inline
-def _farthest(points: Doubles, first: int, last: int) -> tuple[int, float]:
+def farthest_point(points: Doubles, first: int, last: int) -> tuple[int, float]:
     """The point between two others that lies farthest from their segment, and its distance²."""
     x, y = points[first, 0], points[first, 1]
     dx, dy = points[last, 0] - x, points[last, 1] - y

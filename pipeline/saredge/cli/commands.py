@@ -19,7 +19,13 @@ from saredge.settings.evaluation import EvaluationSettings
 from saredge.settings.files import read_config
 from saredge.settings.inputs import DateSettings, InputSettings
 from saredge.settings.jobs import BatchSettings, Job
-from saredge.settings.products import LineSettings, PaperSettings, PlotSettings, ReplaceSettings
+from saredge.settings.products import (
+    LineSettings,
+    PaperSettings,
+    PlotSettings,
+    PolygonSettings,
+    ReplaceSettings,
+)
 from saredge.settings.rasters import RasterSettings, StackSettings
 from saredge.settings.regions import (
     EvidenceSettings,
@@ -145,6 +151,19 @@ def lines(typed: Namespace, flags: Flags) -> None:
 
 
 @_command(
+    _argument("result", "RESULT", "a .zarr or .tif of regions or water"),
+    _argument("output", "OUTPUT", "a .gpkg or .geojson file"),
+    groups=(PolygonSettings, ReplaceSettings, ClusterSettings),
+)
+def polygons(typed: Namespace, flags: Flags) -> None:
+    """turn stored regions or water into polygons"""
+    from saredge.products.polygons.trace import polygons
+
+    count = polygons(typed.result, typed.output, **flags)
+    print(f"{typed.output}: {count:,} polygon{'' if count == 1 else 's'}")
+
+
+@_command(
     _argument("edges", "RESULT", "any raster or vector output of saredge, or any tool's mask"),
     _argument("output", "OUTPUT", "a .png file"),
     _IMAGE,
@@ -179,8 +198,9 @@ def run(typed: Namespace, flags: Flags) -> int:
 def status(typed: Namespace, flags: Flags) -> int:
     """say how far an output has got"""
     from saredge.outputs.status import status
+    from saredge.products.rasters.destinations import output_for
 
-    complete, text = status(typed.output, typed.deep)
+    complete, text = status(output_for(typed.output), typed.deep)
     print(text)
     return 0 if complete else 1
 

@@ -11,11 +11,13 @@ from saredge.outputs.targets import Output, output_at
 _RESUME = "the same command resumes it"
 
 
-def status(where: str, deep: bool = False) -> tuple[bool, str]:
+def status(where: str | Output, deep: bool = False) -> tuple[bool, str]:
     """Whether the output is complete and whole, and a line that says how it stands."""
-    output = output_at(where)
+    output = where if isinstance(where, Output) else output_at(where)
     progress = _progress(output)
     if record := output.finished():
+        if "shape" not in record:
+            raise InputError(f"{output.location} holds {record['product']}, which have no status")
         found = output.examine(record, deep)
         if found.damage and deep and not output.examine(record).damage:
             damage = f"damaged ({brief(found.damage)}): detect mends it, given --overwrite"

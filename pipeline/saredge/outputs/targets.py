@@ -184,6 +184,7 @@ class CogOutput(Output):
 
 
 _KINDS: dict[str, type[Output]] = {".zarr": ZarrOutput, ".tif": CogOutput, ".tiff": CogOutput}
+RASTER_SUFFIXES = tuple(_KINDS)
 
 
 def refuse_damaged(name: str) -> None:

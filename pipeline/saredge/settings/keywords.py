@@ -143,6 +143,14 @@ class LineSettings(TypedDict, total=False):
 class LinesCall(ClusterSettings, ReplaceSettings, LineSettings, total=False): ...
 
 
+class PolygonSettings(TypedDict, total=False):
+    simplify: float
+    tile: int
+
+
+class PolygonsCall(ClusterSettings, ReplaceSettings, PolygonSettings, total=False): ...
+
+
 class PlotSettings(DateSettings, total=False):
     window: Sequence[int] | int | str | None
     size: int

@@ -11,6 +11,17 @@ from saredge.settings.inputs import DateSettings, InputSettings
 Experiment = Literal["vertical", "rings", "bars", "noise", "power", "signal", "disc", "sar"]
 
 
+class PolygonSettings(Group):
+    """polygons"""
+
+    simplify: float = Field(
+        0.25, ge=0, le=1000, description="how far simplifying may move a border, in pixels"
+    )
+    tile: int = Field(
+        2048, ge=8, le=16384, description="side of the tiles; changes speed, never the result"
+    )
+
+
 class LineSettings(Group):
     """lines"""
 
@@ -67,6 +78,10 @@ class PaperSettings(ReplaceSettings):
 
 class LinesCall(LineSettings, ReplaceSettings, ClusterSettings):
     """Everything that `lines` can be told."""
+
+
+class PolygonsCall(PolygonSettings, ReplaceSettings, ClusterSettings):
+    """Everything that `polygons` can be told."""
 
 
 class PlotCall(PlotSettings, ReplaceSettings, InputSettings, ClusterSettings):

@@ -10,6 +10,7 @@ from saredge.settings.rasters import RasterSettings
 
 RegionLayer = Annotated[Literal["region", "mean_db", "border_offset"], AnyCase]
 WaterLayer = Annotated[Literal["water", "region", "mean_db", "border_offset"], AnyCase]
+VECTOR_SUFFIXES = (".gpkg", ".geojson")
 _LAYERS = "the layers of a .zarr or a Dataset, separated by commas; a .tif holds the first"
 
 
@@ -65,6 +66,8 @@ class SegmentSettings(EvidenceSettings, RasterSettings):
 
     def for_output(self, output: object) -> Self:
         """The settings for an output's name. A GeoTIFF's bands share one type, so it has one."""
+        if str(output).lower().endswith(VECTOR_SUFFIXES):  # polygons need every layer
+            return self.model_copy(update={"layers": type(self).model_fields["layers"].default})
         if not str(output).lower().endswith((".tif", ".tiff")):
             return self
         if "layers" in self.model_fields_set and len(self.layers) > 1:

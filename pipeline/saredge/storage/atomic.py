@@ -15,7 +15,16 @@ from saredge.storage.location import S3, Location
 from saredge.storage.redaction import redact
 from saredge.storage.seals import MARK, Seal, marked
 
-__all__ = ["MARK", "WriteError", "drafting", "marked", "publishing", "refuse_harm", "refuse_loss"]
+__all__ = [
+    "MARK",
+    "WriteError",
+    "drafting",
+    "local_file",
+    "marked",
+    "publishing",
+    "refuse_harm",
+    "refuse_loss",
+]
 
 _BYTES = Seal()
 _DRAFT = ".saredge-"
@@ -61,10 +70,11 @@ def publishing(
     inputs: Iterable[str] = (),
     overwrite: bool = False,
     seal: Seal = _BYTES,
+    near: Location | None = None,
 ) -> Iterator[Path]:
     """`drafting`, for a file that is sealed and must replace none of the user's work."""
     refuse_loss(target, ours, overwrite, seal, inputs)
-    with drafting(target) as draft:
+    with drafting(target, near) as draft:
         yield draft
         seal.apply(draft)
         refuse_loss(target, ours, overwrite, seal, draft=draft)
@@ -103,7 +113,7 @@ def refuse_loss(
     draft: Path | None = None,
 ) -> None:
     """`refuse_harm` for one file, and unless `overwrite`, refuse one that was edited since."""
-    with _local_file(target) as former:
+    with local_file(target) as former:
         refuse_harm(target, lambda: former is not None and ours(former), inputs)
         if former is None or overwrite or (holds := seal.holds(former)):
             return
@@ -136,7 +146,7 @@ def _sweep(folder: Path) -> None:
 
 
 @contextmanager
-def _local_file(target: Location) -> Iterator[Path | None]:
+def local_file(target: Location) -> Iterator[Path | None]:
     """The file, or a copy of the object. None if there is no file."""
     if target.entry() is None:
         yield None

@@ -1,12 +1,13 @@
 """Writes layers of features to a GeoPackage or GeoJSON file, through GDAL."""
 
 import json
+import re
 import sqlite3
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from pyproj.exceptions import ProjError
 
 from saredge.errors import InputError
 from saredge.products.lines import geopackage
+from saredge.settings.regions import VECTOR_SUFFIXES
 from saredge.storage.atomic import WriteError, publishing
 from saredge.storage.location import Location
 from saredge.storage.seals import MARK, SIGNATURE, Seal, marked
@@ -69,7 +71,7 @@ def stamped(record: Mapping[str, Any]) -> str:
 
 
 def check_name(target: Location) -> Location:
-    if target.suffix not in (".gpkg", ".geojson"):
+    if target.suffix not in VECTOR_SUFFIXES:
         raise InputError(f"{target} must end in .gpkg or .geojson")
     return target if target.remote else Location.parse(target.ogr_path)
 
@@ -81,19 +83,21 @@ def write(
     record: Mapping[str, Any],
     inputs: Iterable[str] = (),
     overwrite: bool = False,
+    near: Location | None = None,
 ) -> dict[str, int]:
     """Write the layers, all or nothing, and count the features of each.
 
     Their batches are drawn in step, so that one pass over an image can feed several.
     `record` says what they were made from. It goes in the file's metadata, under `saredge`.
+    The draft lies in the folder `near`, by default beside the target.
     """
     is_package = target.suffix == ".gpkg"
     if not is_package and len(layers) > 1:
         raise InputError(f"{target} can hold one layer, not {len(layers)}: write a .gpkg")
     code = None if is_package else _geojson_code(crs, target)
     text = stamped(record)
-    seal = _PackageSeal() if is_package else _FeatureSeal()
-    with publishing(target, partial(_is_ours, layers), inputs, overwrite, seal) as draft:
+    ours, seal = partial(is_ours, layers), _seal(target.suffix)
+    with publishing(target, ours, inputs, overwrite, seal, near) as draft:
         package, counts = draft.with_suffix(".gpkg"), dict[str, int]()
         for layer, batch in _gathered(layers):
             with _writing():
@@ -213,8 +217,41 @@ def _check_geojson(path: Path, count: int) -> None:
         raise WriteError("the file was cut short")
 
 
-def _is_ours(layers: Sequence[Layer], path: Path) -> bool:
-    """Whether each layer of a file has our mark or, as a GIS may drop that, our fields."""
+def read_record(path: Path) -> dict[str, Any] | None:
+    """What a file says that it was made from, if saredge wrote it."""
+    try:
+        if path.suffix.lower() == ".gpkg":
+            names = (name for name, _ in pyogrio.list_layers(path))
+            tags = (pyogrio.read_info(path, layer=name)["layer_metadata"] or {} for name in names)
+            text = next((each["saredge"] for each in tags if "saredge" in each), "")
+        else:  # GDAL would parse every feature
+            with path.open("rb") as file:
+                head = b"".join(takewhile(lambda line: not line.startswith(b'"features"'), file))
+            text = head.partition(b'"saredge":')[2].decode().lstrip()
+        record = json.JSONDecoder().raw_decode(text)[0]
+    except (DataSourceError, DataLayerError, ValueError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def seal_holds(path: Path) -> bool:
+    """Whether a file is as saredge wrote it."""
+    return bool(_seal(path.suffix.lower()).holds(path))
+
+
+def is_cut_short(path: Path) -> bool:
+    """Whether a GeoJSON file lacks its end. A GeoPackage that does cannot be opened at all."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 64, 0))
+        return path.suffix.lower() == ".geojson" and not re.search(rb"\]\s*}\s*\Z", file.read())
+
+
+def _seal(suffix: str) -> Seal:
+    return _PackageSeal() if suffix == ".gpkg" else _FeatureSeal()
+
+
+def is_ours(layers: Sequence[Layer], path: Path) -> bool:
+    """Whether each layer of a file has our mark or, as a GIS may drop that, our first fields."""
     if path.suffix.lower() == ".gpkg":
         geopackage.refuse_open(path)
     elif marked(path):
@@ -226,7 +263,7 @@ def _is_ours(layers: Sequence[Layer], path: Path) -> bool:
         return False
     return bool(infos) and all(
         SIGNATURE in (info["layer_metadata"] or {}).get("DESCRIPTION", "")
-        or any(set(layer.fields) <= set(info["fields"]) for layer in layers)
+        or any(set(layer.fields[:3]) <= set(info["fields"]) for layer in layers)
         for info in infos
     )
 

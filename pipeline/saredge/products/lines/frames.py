@@ -1,12 +1,26 @@
-"""Features as a GeoDataFrame, where no file is named."""
+"""Hands features over with their origin: in a file, or as a GeoDataFrame where none is named."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from saredge.outputs.provenance import Record
+from saredge.products.edge_map import EdgeMap, file_names
 from saredge.products.lines.files import Layer, stamped, write
 from saredge.storage.location import Location
+from saredge.storage.redaction import redact
+
+
+def origin(product: str, source: Any, opened: EdgeMap, settings: Mapping[str, Any]) -> Record:
+    """What features were made from, and what that was made from."""
+    detection = {key: opened.attrs.get(key) for key in ("version", "inputs", "settings")}
+    return {
+        "product": product,
+        "inputs": [redact(name) for name in file_names(source) or ()],
+        "settings": settings,
+        "detection": detection if opened.attrs else None,
+    }
 
 
 def deliver(

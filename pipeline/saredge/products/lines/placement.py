@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from pyproj import CRS
+from pyproj import CRS, Proj, Transformer
+from pyproj.exceptions import ProjError
 
 from saredge.geo.grid import Grid
 from saredge.geo.transforms import ground_crs, to_ground
-from saredge_kernels.arrays import Doubles
+from saredge_kernels.arrays import Doubles, Longs
+
+_DISTORTION = 0.01
+"""The error in area up to which a projection's own metres are taken. UTM stays within it."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +41,56 @@ class Placement:
         crs = self._crs
         if crs is not None and crs.is_geographic and (ellipsoid := crs.get_geod()):
             return np.asarray(ellipsoid.line_lengths(*placed.T))
-        metres = crs.axis_info[0].unit_conversion_factor if crs and crs.axis_info else 1.0
-        return np.asarray(np.hypot(*np.diff(placed, axis=0).T) * metres)
+        return np.asarray(np.hypot(*np.diff(placed, axis=0).T) * self._metres)
+
+    def areas(self, placed: Doubles, bounds: Longs) -> Doubles:
+        """Inside each ring: square metres where there is a CRS, else the map's own units."""
+        if self._equal_area is None:
+            return _enclosed(placed, bounds) * self._metres**2
+        return _enclosed(np.column_stack(self._equal_area.transform(*placed.T)), bounds)
+
+    @cached_property
+    def _metres(self) -> float:
+        crs = self._crs
+        return crs.axis_info[0].unit_conversion_factor if crs and crs.axis_info else 1.0
+
+    @cached_property
+    def _equal_area(self) -> Transformer | None:
+        """To a map on which areas are those on the ellipsoid, where the CRS's own are not."""
+        crs = self._crs
+        if crs is None or crs.geodetic_crs is None or (ellipsoid := crs.get_geod()) is None:
+            return None
+        places = np.array([(0.5, 0.5), (0, 0), (0, 1), (1, 0), (1, 1)]) * self.grid.shape[::-1]
+        try:
+            to_degrees = Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True)
+            longitudes, latitudes = to_degrees.transform(*self.place(places).T)
+            shape = {"a": ellipsoid.a, "b": ellipsoid.b, "lon_0": longitudes[0]}
+            if crs.is_geographic:
+                flat = Proj(proj="cea", **shape)
+            elif (
+                max(abs(Proj(crs).get_factors(longitudes, latitudes).areal_scale - 1)) > _DISTORTION
+            ):
+                flat = Proj(proj="laea", lat_0=latitudes[0], **shape)
+            else:
+                return None
+            return Transformer.from_crs(crs, flat.crs, always_xy=True)
+        except ProjError:  # a projection that cannot be undone
+            return None
 
     @cached_property
     def _crs(self) -> CRS | None:
         return CRS(self.crs) if self.crs else None
+
+
+def totals(steps: Doubles, bounds: Longs) -> Doubles:
+    """Each line's sum of a quantity that is given for every two successive points."""
+    steps = np.append(steps, 0)
+    steps[bounds[1:] - 1] = 0
+    return np.add.reduceat(steps, bounds[:-1])
+
+
+def _enclosed(points: Doubles, bounds: Longs) -> Doubles:
+    """Each ring's area, by trapezia that stand on its first point, which keeps the digits."""
+    x, y = points.T
+    heights = y - np.repeat(y[bounds[:-1]], np.diff(bounds))
+    return np.abs(totals(np.diff(x) * (heights[1:] + heights[:-1]), bounds)) / 2

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from saredge.core.layers import LAYERS
 from saredge.products.lines.graph import NORMALS, Chains, ranks
-from saredge.products.lines.placement import Placement
+from saredge.products.lines.placement import Placement, totals
 from saredge_kernels.arrays import Doubles, Longs
 from saredge_kernels.contours.simplify import vertices
 from saredge_kernels.contours.subpixel import on_edges, orient
@@ -42,9 +42,9 @@ class Shaper:
         last = np.maximum.reduceat(order, firsts)
         lines["key"] = np.stack([last, order[firsts], order[firsts + 1]], axis=1)
         lines["strength"] = np.add.reduceat(_STRENGTH.take(nodes["strength"]), firsts) / sizes
-        lines["length_px"] = _totals(np.hypot(*np.diff(points, axis=0).T), simple)
+        lines["length_px"] = totals(np.hypot(*np.diff(points, axis=0).T), simple)
         placed = self.placement.place(points)
-        lines["length"] = _totals(self.placement.distances(placed), simple)
+        lines["length"] = totals(self.placement.distances(placed), simple)
         lines["wkb"] = _well_known_binary(placed, simple)
         kept = (lines["length_px"] >= self.min_length) & (lines["length_px"] > 0)
         return lines if kept.all() else lines[kept]
@@ -69,10 +69,3 @@ def _well_known_binary(points: Doubles, bounds: Longs) -> list[bytes]:
     """Little-endian line strings. GEOS objects were an eighth of the time to make lines."""
     data, head = points.astype("<f8").tobytes(), Struct("<BII").pack
     return [head(1, 2, b - a) + data[16 * a : 16 * b] for a, b in pairwise(bounds.tolist())]
-
-
-def _totals(steps: Doubles, bounds: Longs) -> Doubles:
-    """Each line's sum of a quantity that is given for every two successive points."""
-    steps = np.append(steps, 0)
-    steps[bounds[1:] - 1] = 0
-    return np.add.reduceat(steps, bounds[:-1])

@@ -14,16 +14,15 @@ from saredge.engine.pools.choice import Pool, open_pool
 from saredge.engine.sources import Sources
 from saredge.engine.tiles import map_tiles
 from saredge.geo.grid import placement_notes
-from saredge.products.edge_map import EdgeMap, file_names, open_maps, with_edges
+from saredge.products.edge_map import open_maps, with_edges
 from saredge.products.lines import files
-from saredge.products.lines.frames import deliver
+from saredge.products.lines.frames import deliver, origin
 from saredge.products.lines.graph import MEASURES, NodeReader, Nodes, trace
 from saredge.products.lines.pieces import OpenLines
 from saredge.products.lines.placement import Placement
 from saredge.products.lines.shapes import FIELDS, Lines, Shaper
-from saredge.settings.products import LinesCall
+from saredge.settings.products import LinesCall, LineSettings
 from saredge.storage.location import Location
-from saredge.storage.redaction import redact
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +31,19 @@ def lines(edges: Any, output: str | PathLike[str] | None = None, **settings: Any
     """Write an edge map's polylines to a .gpkg or .geojson file, and return their number.
 
     Without an output, return them as a GeoDataFrame. Those of a stack have a `date` field.
+    A result of `water` gives its shore.
     `edges` is the path of an output or of another tool's mask, a result of `detect`, or an array.
     The settings are `min_length`, `simplify` and `gap`, all in pixels, `tile`, and a cluster's.
     A file that was edited since saredge wrote it is replaced only with `overwrite=True`.
     """
     call = LinesCall.parse(settings)
     target = None if output is None else files.check_name(Location.parse(output))
-    maps = list(map(with_edges, open_maps(edges, ("edges", *MEASURES))))
-    edge_map = maps[0]
+    maps = open_maps(edges, ("edges", *MEASURES))
+    if "water" in maps[0].layers and "edges" not in maps[0].layers:
+        from saredge.products.polygons.trace import shore  # which builds on this package
+
+        return shore(edges, maps, target, call)
+    edge_map = with_edges(maps[0])
     placement = Placement(edge_map.grid)
     shaper = Shaper(placement, call.simplify, call.min_length)
     read = [{n: m.layers[n] for n in ("edges", *MEASURES) if n in m.layers} for m in maps]
@@ -50,22 +54,12 @@ def lines(edges: Any, output: str | PathLike[str] | None = None, **settings: Any
         strips = (_strips(each, tiling, reader, shaper, pool) for each in sources)
         layers = (files.Layer("edges", "LineString", FIELDS, each) for each in strips)
         layer = files.dated(zip((each.date for each in maps), layers, strict=True))
-        record = _record(edges, edge_map, call)
+        decisive = call.model_dump(include=LineSettings.model_fields.keys() - {"tile"})
+        record = origin("lines", edges, edge_map, decisive)
         found = deliver([layer], target, placement.crs, record, edge_map.paths, call.overwrite)
     for note in placement_notes(edge_map.grid):
         log.warning("%s", note)
     return found
-
-
-def _record(edges: Any, edge_map: EdgeMap, call: LinesCall) -> dict[str, Any]:
-    """What the lines were made from, and what that was made from."""
-    detection = {key: edge_map.attrs.get(key) for key in ("version", "inputs", "settings")}
-    return {
-        "product": "lines",
-        "inputs": [redact(name) for name in file_names(edges) or ()],
-        "settings": call.model_dump(include={"min_length", "simplify", "gap", "merge"}),
-        "detection": detection if edge_map.attrs else None,
-    }
 
 
 def _strips(

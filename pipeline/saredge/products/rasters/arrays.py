@@ -30,7 +30,7 @@ from saredge.inputs.image import Image, open_image
 from saredge.inputs.steps import Step, split
 from saredge.outputs import provenance
 from saredge.outputs.provenance import Record
-from saredge.outputs.targets import output_at
+from saredge.products.rasters.destinations import output_for
 from saredge.products.rasters.kinds import PRODUCTS
 from saredge.products.rasters.stored import run_stored
 from saredge.products.rasters.storing import shipped
@@ -75,13 +75,16 @@ def as_dataset(image: Any, settings: RasterSettings, unpack: bool = True) -> xr.
 
 def stored_dataset(
     image: Any, output: str | PathLike[str], settings: RasterSettings, unpack: bool
-) -> xr.Dataset:
-    """Store the product, and open it lazily. A dry run prints its plan instead."""
-    summary = run_stored(image, output, settings)
+) -> Any:
+    """Store the product, and open it: layers lazily, polygons at once. A dry run prints a plan."""
+    target = output_for(output, settings)
+    summary = run_stored(image, target, settings)
     if settings.dry_run:
         print(summary)
         return xr.Dataset()
-    record = output_at(output).finished() or {}
+    if hasattr(target, "as_frame"):
+        return target.as_frame()
+    record = target.finished() or {}
     sources = open_sources(summary.output, lambda *_: settings.layers)
     planes, token = (
         [p for source in sources for p in source.planes],

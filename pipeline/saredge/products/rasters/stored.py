@@ -14,8 +14,9 @@ from saredge.outputs import checkpoints, provenance
 from saredge.outputs.checkpoints import StoredCheckpoints
 from saredge.outputs.integrity import brief
 from saredge.outputs.provenance import Record
-from saredge.outputs.targets import Output, ZarrOutput, output_at
+from saredge.outputs.targets import Output, ZarrOutput
 from saredge.products.rasters import storing
+from saredge.products.rasters.destinations import output_for
 from saredge.products.rasters.kinds import PRODUCTS
 from saredge.products.rasters.stacked import run_stacked
 from saredge.products.rasters.summary import Summary
@@ -33,7 +34,7 @@ def run_stored(
 ) -> Summary:
     """Make the settings' product of `inputs` in an output, resuming or skipping an earlier run."""
     start = time.perf_counter()
-    target = output if isinstance(output, Output) else output_at(output)
+    target = output if isinstance(output, Output) else output_for(output, settings)
     summary = (run_stacked if settings.each else _run_one)(inputs, target, settings, progress)
     return replace(summary, seconds=time.perf_counter() - start)
 
