@@ -226,8 +226,8 @@ def read_record(path: Path) -> dict[str, Any] | None:
             text = next((each["saredge"] for each in tags if "saredge" in each), "")
         else:  # GDAL would parse every feature
             with path.open("rb") as file:
-                head = b"".join(takewhile(lambda line: not line.startswith(b'"features"'), file))
-            text = head.partition(b'"saredge":')[2].decode().lstrip()
+                lines = list(takewhile(lambda line: not line.startswith(b'"features"'), file))
+            text = b"".join(lines).partition(b'"saredge":')[2].decode().lstrip()
         record = json.JSONDecoder().raw_decode(text)[0]
     except (DataSourceError, DataLayerError, ValueError):
         return None

@@ -67,12 +67,11 @@ class Placement:
             shape = {"a": ellipsoid.a, "b": ellipsoid.b, "lon_0": longitudes[0]}
             if crs.is_geographic:
                 flat = Proj(proj="cea", **shape)
-            elif (
-                max(abs(Proj(crs).get_factors(longitudes, latitudes).areal_scale - 1)) > _DISTORTION
-            ):
-                flat = Proj(proj="laea", lat_0=latitudes[0], **shape)
             else:
-                return None
+                scales = Proj(crs).get_factors(longitudes, latitudes).areal_scale
+                if np.allclose(scales, 1, rtol=_DISTORTION):
+                    return None
+                flat = Proj(proj="laea", lat_0=latitudes[0], **shape)
             return Transformer.from_crs(crs, flat.crs, always_xy=True)
         except ProjError:  # a projection that cannot be undone
             return None

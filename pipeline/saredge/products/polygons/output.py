@@ -53,7 +53,7 @@ class VectorOutput(Output):
             if name.endswith(".partial"):
                 (self.side_folder / name).delete()
         if (zarr_group.read_record(self.staging) or {}).get("complete"):
-            with open_pool(ClusterSettings(workers=self.workers)) as pool:
+            with open_pool(ClusterSettings.parse({"workers": self.workers})) as pool:
                 self._trace(pool, lambda: None)
         elif not self.unfinished():
             self.staging.delete()
@@ -77,7 +77,7 @@ class VectorOutput(Output):
         record = zarr_group.read_record(self.staging) or {}
         record = {key: record[key] for key in record if key not in ("arrays", "zarr_format")}
         maps = open_maps(str(self.staging), READ)
-        tracer = Tracer(pool, record["tile"], PolygonSettings().simplify)
+        tracer = Tracer(pool, record["tile"], PolygonSettings.parse({}).simplify)
         first, *others = tracer.layers(maps, layer_names(maps[0], self.location.suffix))
         layers = [first._replace(batches=_then(first.batches, check)), *others]
         crs = ground_crs(maps[0].grid)

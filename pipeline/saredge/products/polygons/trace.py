@@ -31,7 +31,7 @@ def polygons(result: Any, output: str | PathLike[str] | None = None, **settings:
             f"{name} has no layer region or water: polygons are made from a result of "
             "'saredge regions' or 'saredge water'"
         )
-    names = layer_names(maps[0], target and target.suffix)
+    names = layer_names(maps[0], target.suffix if target else None)
     record = origin("polygons", result, maps[0], call.model_dump(include={"simplify"}))
     return _traced(maps, names, target, record, call, 0)
 
