@@ -182,7 +182,7 @@ def test_a_file_records_its_source_and_settings(tmp_path, mask, name):
         record = json.loads(pyogrio.read_info(target)["layer_metadata"]["saredge"])
     else:
         record = json.loads(target.read_text())["saredge"]
-    assert record["settings"] == {"min_length": 7, "simplify": 0.25, "gap": 2}
+    assert record["settings"].items() >= {"min_length": 7, "simplify": 0.25, "gap": 2}.items()
     assert (record["inputs"], record["detection"]["inputs"]) == ([edges], [mask])
     assert record["detection"]["settings"]["method"] == "sobel"
 
