@@ -134,6 +134,7 @@ class EvaluateCall(
 
 class LineSettings(TypedDict, total=False):
     min_length: float
+    min_contrast: float
     merge: bool
     simplify: float
     gap: int

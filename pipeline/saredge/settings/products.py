@@ -26,6 +26,9 @@ class LineSettings(Group):
     """lines"""
 
     min_length: float = Field(0.0, ge=0, description="leave out lines shorter than this, in pixels")
+    min_contrast: float = Field(
+        0.0, ge=0, description="leave out lines whose two sides differ by less than this, in dB"
+    )
     merge: bool = Field(
         False, description="continue a line through a junction along its straightest branch"
     )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
+import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rasterio.control import GroundControlPoint
@@ -161,6 +162,34 @@ def test_min_length_and_simplify_are_in_pixels(tmp_path):
     assert list(shapely.get_num_coordinates(lines)) == [2, 2]
     (line,), _ = lines_of(source, tmp_path, min_length=5.5, simplify=0)
     assert len(line.coords) == 41
+
+
+def test_lines_have_their_contrast_and_faint_ones_can_be_left_out(tmp_path):
+    levels = 10 ** (np.repeat([0, 3, 12], 50) / 10)
+    edges = saredge.detect((flat((96, 150), looks=16) * levels).astype(np.float32))
+    found = saredge.lines(edges, min_length=50).sort_values("contrast_db")
+    assert list(found.contrast_db) == pytest.approx([3, 9], abs=0.4)
+    (line,), values = lines_of(edges, tmp_path, min_contrast=6)
+    assert line.centroid.x == pytest.approx(100, abs=1)
+    assert list(values["contrast_db"]) == [found.contrast_db.max()]
+
+
+def test_a_closed_gap_does_not_lower_a_lines_contrast():
+    mask = stroke()
+    mask[10, 20:22] = False
+    layers = {"edges": mask, "contrast": np.where(mask, 5.0, np.nan)}
+    edges = xr.Dataset({name: (("y", "x"), values) for name, values in layers.items()})
+    assert list(saredge.lines(edges, min_contrast=5).contrast_db) == [5]
+
+
+def test_edges_with_no_contrast_give_lines_but_cannot_be_chosen_by_it(tmp_path):
+    linear = saredge.detect(np.tile(np.repeat(np.float32([1, 4]), 32), (64, 1)), units="linear")
+    for edges, cause in (stroke(), "no contrast layer"), (linear, "linear units"):
+        with pytest.raises(saredge.InputError, match=cause):
+            saredge.lines(edges, tmp_path / "a.gpkg", min_contrast=3)
+        found = saredge.lines(edges)
+        assert len(found) == 1 and "contrast_db" not in found
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_rotated_grid_is_followed(tmp_path):

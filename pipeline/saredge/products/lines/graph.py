@@ -20,7 +20,7 @@ from saredge_kernels.arrays import Bytes, Flags, Ints, Longs
 from saredge_kernels.codes import NODATA
 from saredge_kernels.contours import joining, skeleton, tracing
 
-MEASURES = ("strength", "direction", "offset")
+MEASURES = ("strength", "direction", "offset", "contrast")
 NODE = np.dtype(
     [("pixel", np.int64), ("strand", np.uint16), ("links", np.uint8), ("stop", bool)]
     + [(name, np.uint8) for name in MEASURES],

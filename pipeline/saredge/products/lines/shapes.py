@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from saredge.core.layers import LAYERS
 from saredge.products.lines.graph import NORMALS, Chains, ranks
 from saredge.products.lines.placement import Placement, totals
-from saredge_kernels.arrays import Doubles, Longs
+from saredge_kernels.arrays import Bytes, Doubles, Longs
+from saredge_kernels.codes import NODATA
 from saredge_kernels.contours.simplify import vertices
 from saredge_kernels.contours.subpixel import on_edges, orient
 
-FIELDS = ("length", "length_px", "strength")
+FIELDS = ("length", "length_px", "strength", "contrast_db")
 LINE = np.dtype([("key", np.int64, 3), ("wkb", object), *((name, float) for name in FIELDS)])
 """The key is a line's last node in raster order, then its first two: an order that no tiling
 changes, and in which each strip's finished lines follow those of the strip before."""
@@ -26,11 +27,12 @@ _STRENGTH, _OFFSET = LAYERS["strength"].values, np.nan_to_num(LAYERS["offset"].v
 
 @dataclass(frozen=True)
 class Shaper:
-    """Turns chains into lines. Tolerance and least length are in pixels."""
+    """Turns chains into lines. Tolerance and least length are in pixels, and contrast in dB."""
 
     placement: Placement
     tolerance: float
     min_length: float
+    min_contrast: float
 
     def __call__(self, chains: Chains) -> Lines:
         nodes, bounds = chains
@@ -42,11 +44,14 @@ class Shaper:
         last = np.maximum.reduceat(order, firsts)
         lines["key"] = np.stack([last, order[firsts], order[firsts + 1]], axis=1)
         lines["strength"] = np.add.reduceat(_STRENGTH.take(nodes["strength"]), firsts) / sizes
+        lines["contrast_db"] = _mean_contrast(nodes["contrast"], firsts)
         lines["length_px"] = totals(np.hypot(*np.diff(points, axis=0).T), simple)
         placed = self.placement.place(points)
         lines["length"] = totals(self.placement.distances(placed), simple)
         lines["wkb"] = _well_known_binary(placed, simple)
         kept = (lines["length_px"] >= self.min_length) & (lines["length_px"] > 0)
+        if self.min_contrast:
+            kept &= lines["contrast_db"] >= self.min_contrast
         return lines if kept.all() else lines[kept]
 
     def _points(self, chains: Chains) -> Doubles:
@@ -63,6 +68,14 @@ class Shaper:
             return points, bounds
         kept = np.flatnonzero(vertices(points, bounds, self.tolerance))
         return points.take(kept, axis=0), np.searchsorted(kept, bounds)
+
+
+def _mean_contrast(codes: Bytes, firsts: Longs) -> Doubles:
+    """Over the pixels that have one, which those in a closed gap do not. NaN if none has."""
+    known = codes != NODATA
+    total, count = (np.add.reduceat(each, firsts, dtype=float) for each in (codes * known, known))
+    with np.errstate(invalid="ignore"):
+        return np.asarray(total / count * LAYERS["contrast"].scale)
 
 
 def _well_known_binary(points: Doubles, bounds: Longs) -> list[bytes]:

@@ -21,7 +21,7 @@ from saredge.storage.atomic import MARK
 from saredge_kernels.arrays import Bytes, Floats
 
 DPI = 100
-SMALLEST = 1024
+SMALLEST = 1280
 """Smaller windows are enlarged up to this many pixels: if square, by a whole factor."""
 LEFT, BOTTOM, RIGHT, TOP = 64, 52, 108, 36
 
