@@ -28,11 +28,13 @@ _OWN_SCALE = 2.4
 _MOST_HALVINGS = 3
 _LINEAR_NOISE = 0.2
 """Additive noise is scaled to this deviation, that of the logarithm of 25 looks."""
-_WEAKEST, _CREST = network_output.TOP + math.log(0.08), network_output.TOP + math.log(0.3)
+_WEAKEST, _CREST = network_output.TOP + math.log(0.08), network_output.TOP + math.log(0.2)
 """Heights: the least of a candidate, and the least that leaves its odds whole."""
 _BLUR = np.array([0.25, 0.5, 0.25], np.float32)
 """Evens the ridge before it is thinned, which removes spurs and adds 0.003 to F."""
-_DECISION = Decision(prior=0.02, offset=-0.2, lone_offset=-0.3)
+_BOOST = np.float32(math.log(2))
+"""Added to the log odds: F is best when a path is followed down to a probability of a third."""
+_DECISION = Decision(prior=0.02, offset=-0.2, lone_offset=0.2)
 
 
 def build(settings: Settings, samples: Samples) -> "LearnedEvidence":
@@ -94,6 +96,7 @@ class LearnedEvidence:
         place = window.within(area)
         found = ridges.find_ridges(*self._response(blocks), 1, astuple(place), missing, _WEAKEST)
         network_output.read_odds(blocks, found, place.top, place.left, self.halvings, _CREST)
+        found.value[:] += _BOOST
         return Candidates(window, found, missing)
 
     def _images(self, tile: Tile, area: Box, window: Box, holes: list[Bytes]) -> Iterator[Floats]:
