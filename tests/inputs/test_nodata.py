@@ -137,22 +137,48 @@ def test_zeros_decode_alike_in_any_tile():
         assert np.array_equal(tile.bands[0][tile.inner.slices], whole[core.slices], equal_nan=True)
 
 
-def plain_void(empty):
-    void = ndimage.binary_erosion(empty, np.ones((2 * RADIUS + 1,) * 2), border_value=1)
+def plain_strips(empty):
+    pairs = empty & np.roll(empty, -1, 1)
+    pairs[:, -1] = False
+    ends = []
+    for way in (pairs, pairs[::-1]):
+        reached = way.copy()
+        for _ in range(RADIUS):
+            reached[0] = True
+            reached[1:] = way[1:] & ndimage.maximum_filter1d(reached[:-1], 3, mode="constant")
+        ends.append(reached)
+    found = ends[0] & ends[1][::-1]
+    found[[0, -1]] = False
+    return found
+
+
+def plain_void(power, faint):
+    empty = np.pad(~(power > 0), 1, constant_values=True)
+    cross = np.zeros((9, 9), bool)
+    cross[4, [0, 1, 7, 8]] = cross[[0, 1, 7, 8], 4] = True
+    marks = ndimage.binary_erosion(power == 0, cross) & (power > 0) & (power < faint)
+    near = np.pad(marks, 1).astype(int)
+    for axis in (0, 1):
+        near = ndimage.correlate1d(near, np.ones(2 * RUN + 1), axis, mode="constant")
+    void = (plain_strips(empty) | plain_strips(empty.T).T) & (near == 0)
     for line in (np.ones((1, 3)), np.ones((3, 1))):
-        void = ndimage.binary_dilation(void, line, RUN, mask=empty, border_value=1)
-    return void
+        void = ndimage.binary_dilation(void, line, RUN, mask=empty)
+    return void[1:-1, 1:-1]
 
 
 @settings(max_examples=40)
 @given(
-    st.integers(1, 90), st.integers(1, 90), st.sampled_from([0.3, 0.9, 0.99]), st.integers(0, 99)
+    st.integers(1, 90),
+    st.integers(1, 90),
+    st.sampled_from([0.3, 0.7, 0.99]),
+    st.sampled_from([0, 0.999]),
+    st.integers(0, 99),
 )
-def test_the_zero_rule_matches_plain_morphology(rows, columns, share, seed):
+def test_the_zero_rule_matches_plain_morphology(rows, columns, share, faint, seed):
     draw = np.random.default_rng(seed).random((rows, columns))
-    power = np.where(draw < 0.02, np.nan, draw > share).astype(np.float32)
-    expected = np.where(power == 0, np.where(plain_void(~(power > 0)), np.nan, 0.5), power)
-    settle_zeros(power, 0.5, RUN)
+    power = np.where(draw < 0.02, np.nan, (draw > share) * draw).astype(np.float32)
+    expected = np.where(power == 0, np.where(plain_void(power, faint), np.nan, 0.5), power)
+    settle_zeros(power, 0.5, faint)
     assert np.array_equal(power, expected, equal_nan=True)
 
 

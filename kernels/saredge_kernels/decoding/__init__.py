@@ -1,4 +1,4 @@
 """From stored values and mask polygons to power and nodata.
 
-In reading order: `power`, `fringes`, `scanlines`.
+In reading order: `power`, `fringes`, `negatives`, `scanlines`.
 """

@@ -71,7 +71,7 @@ class Image:
         files = {str(file): _files_digest(file) for file in self.files}
         bands, grid = self.scene.bands, self.grid
         decoders = [cast(Decoder, band.radiometry) for band in bands]
-        values = [(d.units, d.fills, d.scale, d.offset, d.floor) for d in decoders]
+        values = [(d.units, d.fills, d.scale, d.offset, d.floor, d.clip) for d in decoders]
         place = grid.shape, grid.transform, grid.gcps
         identity = {"files": files, "grid": _digest(place), "values": _digest(values)}
         if not (files and self.inputs):
@@ -204,7 +204,7 @@ def _bands(
     for plane, survey, kind, windows in zip_longest(planes, surveys, units, kept):
         fills = plane.fills + survey.fills
         plain = Decoder(kind.name, fills, kind.scale * plane.scale, kind.scale * plane.offset)
-        plain = replace(plain, floor=survey.floor(plain), areas=own_areas(plane))
+        plain = replace(survey.completed(plain), areas=own_areas(plane))
         masked, unmasked = replace(plain, areas=plain.areas + mask), plain if mask else None
         empty, cache = survey.empty and kind.name != "linear", windows or SampleCache()
         stored = plane.name, plane.pixels, masked, plane.chunks
@@ -222,8 +222,13 @@ def _describe(
         yield f"units: {'dB' if name == 'db' else name}, from {reason}"
     for fill in sorted({fill for survey in surveys for fill in survey.fills}):
         yield f"fill: {fill:g} is read as nodata, since it recurs far from all other values"
-    if any(band.radiometry.reach and band.radiometry.units != "db" for band in bands):
+    decoders = [cast(Decoder, band.radiometry) for band in bands]
+    if any(each.floor and each.units != "db" for each in decoders):
         yield "zeros: dark ground where scattered, nodata where they form a border or a solid area"
+    for clip in sorted({each.clip for each in decoders if each.clip is not None}):
+        yield f"floor: {clip:g} is read as zero, since it is scattered far below all other values"
+    if any(each.denoised for each in decoders):
+        yield "negative values: dark ground where they are many, as after noise subtraction"
 
 
 def _content(pixels: Pixels) -> Any:

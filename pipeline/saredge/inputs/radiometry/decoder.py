@@ -11,7 +11,7 @@ import numpy as np
 from saredge.core.geometry import Box
 from saredge.core.scene import Raw
 from saredge_kernels.arrays import Flags, Floats
-from saredge_kernels.decoding.fringes import REACH, RUN, settle_zeros
+from saredge_kernels.decoding import fringes, negatives
 from saredge_kernels.decoding.power import (
     AMPLITUDE,
     DECIBEL,
@@ -28,6 +28,8 @@ BRIGHTEST = 1e30
 DB_RANGE = (-99.0, 300.0)
 """The ends, and all beyond them, are fill values."""
 COMMON_FILL = -9999.0
+_LIFTED_SHARE = 0.25
+"""Of the size of a negative power that noise subtraction left, the share that stands for it."""
 _FORMS = {
     "linear": (-BRIGHTEST, BRIGHTEST, LINEAR),
     "intensity": (-FAINTEST, BRIGHTEST, INTENSITY),
@@ -55,10 +57,16 @@ class Decoder:
     floor: float | None = None
     """The power given to zeros that are dark ground. With none, every zero is nodata."""
     areas: tuple[Area, ...] = ()
+    faint: float = 0.0
+    """The power under which a pixel among zeros shows that they are dark ground."""
+    clip: float | None = None
+    """A stored value that is read as zero: a tiny floor, put in place of values below it."""
+    denoised: bool = False
+    """Whether negative values, where they are many, are dark ground."""
 
     @property
     def reach(self) -> int:
-        return 0 if self.floor is None else REACH
+        return fringes.REACH * (self.floor is not None) + negatives.REACH * self.denoised
 
     def decode(self, raw: Raw, box: Box) -> Floats:
         masks = [_outside(area, box) for area in self.areas]
@@ -84,19 +92,33 @@ class Decoder:
         first, *others = _float_fills(fills)
         for fill in others:
             values[values == fill] = np.nan
+        if self.clip is not None:
+            values[values == np.float32(self.clip)] = 0
+        if self.denoised:
+            values = self._lifted(values, first)
         screen(values.ravel(), first, self.scale, self.offset, *_FORMS[self.units], zero)
         return values
+
+    def _lifted(self, stored: Floats, fill: np.float32) -> Floats:
+        """The stored values, with a little power for those that noise subtraction left negative."""
+        scale, offset = np.float32(self.scale), np.float32(self.offset)
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = np.where(stored == fill, np.float32(np.nan), stored * scale + offset)
+            lifted = np.zeros_like(values)
+            share = _LIFTED_SHARE ** (1 if self.units == "intensity" else 0.5)
+            negatives.lift_negatives(values, share, lifted)
+            return np.where(lifted > 0, (lifted - offset) / scale, stored)
 
     def _convert(self, raw: Raw) -> Floats:
         if self.floor is None:
             return self.power(raw, np.nan)
         power = self.power(raw, 0.0)
-        settle_zeros(power, self.floor, RUN)
+        fringes.settle_zeros(power, self.floor, self.faint)
         return power
 
     def _is_clean(self, raw: Raw) -> bool:
         """Whether decoding would change nothing."""
-        plain = self.units == "intensity" and (self.scale, self.offset) == (1, 0)
+        plain = self.units == "intensity" and (self.scale, self.offset, self.clip) == (1, 0, None)
         if not (plain and raw.dtype == np.float32):
             return False
         fills = _float_fills(self.fills)
