@@ -62,7 +62,7 @@ def _transposed(mask: Bytes) -> Bytes:
 
 @kernel
 def _strips(empty: Bytes) -> Bytes:
-    """A mask of the middles of strips that run down, or aslant. One that leaves the array is long."""
+    """The middles of strips that run down, or aslant. One that leaves the array counts as long."""
     rows, columns = empty.shape
     lengths = np.zeros((rows, columns + 1), np.uint8)
     lengths[0, 1:-1] = RADIUS + 1
