@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from saredge.core.geometry import Box, Shape, Tiling
-from saredge.core.scene import Band, Pixels, Raw, Scene, read_windows, unwritten
+from saredge.core.scene import Band, Pixels, Raw, SampleCache, Scene, read_windows, unwritten
 from saredge_kernels.arrays import Flags, Floats
 
 WINDOW = 256
@@ -175,7 +175,7 @@ class Samples:
     def _found(self, index: int) -> dict[Box, Floats]:
         if index in self._places:
             band, boxes = self._places[index]
-            return dict(zip(boxes, _search(band).read(boxes), strict=True))
+            return dict(zip(boxes, _search(_fetched(band, boxes)).read(boxes), strict=True))
         band, found = _find(self.scene.bands[index])
         self._places[index] = band, list(found)
         return found
@@ -185,7 +185,8 @@ def _find(band: Band) -> tuple[Band, dict[Box, Floats]]:
     """A band's windows, and the band as they were read: with or without its mask."""
     if band.empty:
         return band, {}
-    search = _search(band)
+    first = islice(windows((band.pixels.shape[0], band.pixels.shape[1])), ENOUGH_PIXELS // WINDOW**2)
+    search = _search(_fetched(band, first))
     if band.unmasked and len(Tiling(search.shape, WINDOW)) > MOST_WINDOWS:
         found = dict(search.spread(MOST_WINDOWS))
         if sum(map(_valid, found.values())) < WINDOW**2:
@@ -195,6 +196,17 @@ def _find(band: Band) -> tuple[Band, dict[Box, Floats]]:
     if search.is_flat(found.values()):
         found = dict(search.varied()) or found
     return band, found
+
+
+def _fetched(band: Band, boxes: Iterable[Box]) -> Band:
+    """The band with these windows at hand if it is a Dask array, which computes them together."""
+    if not hasattr(band.pixels, "dask"):
+        return band
+    shape = band.pixels.shape[0], band.pixels.shape[1]
+    grown = (box.grown(band.radiometry.reach, shape) for box in boxes)
+    wanted = [box for box in grown if box not in band.kept]
+    read = dict(zip(wanted, read_windows(band.pixels, wanted), strict=True))
+    return replace(band, kept=SampleCache(band.kept | read))
 
 
 def _search(band: Band) -> Search:

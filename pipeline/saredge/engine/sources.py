@@ -12,6 +12,7 @@ from dask.local import get_sync
 
 from saredge.core.geometry import Box, Shape
 from saredge.core.scene import Band, Pixels, Raw, Scene
+from saredge.engine import rereading
 
 MOST_SHARED = 2
 """Stored bands whose halos Dask exchanges. Tiles read the others themselves, one at a time."""
@@ -38,7 +39,9 @@ class Sources:
         """The sources, with Dask arrays wrapped so that a task can read a window of one."""
         sources = cls(scene.bands if scene else (), layers or {}, without_halo)
         lazy = {key: p for key, p in sources.pixels.items() if is_dask_collection(p)}
-        return sources.replacing({key: DaskPixels(array) for key, array in lazy.items()})
+        bands = [key for key in lazy if isinstance(key, int)]
+        own = bands[MOST_SHARED:] if rereading.pays([lazy[key] for key in bands]) else ()
+        return sources.replacing({key: DaskPixels(lazy[key], key not in own) for key in lazy})
 
     @property
     def scene(self) -> Scene:
@@ -63,11 +66,12 @@ class Sources:
     def exchanged(self) -> list[Key]:
         """The sources whose halos `map_overlap` exchanges. Tiles read the rest for themselves.
 
-        Every Dask array is among them, or it might be computed many times. An array in memory is
-        not, since a halo is a mere view. Nor are stripes, which are decoded for the whole width.
+        A Dask array is among them, or it might be computed many times, unless `rereading` pays. An
+        array in memory is not, since a halo is a mere view. Nor are stripes, which are decoded for
+        the whole width.
         """
         pixels = self.pixels
-        lazy = [key for key in pixels if isinstance(pixels[key], DaskPixels)]
+        lazy = [key for key in pixels if isinstance(p := pixels[key], DaskPixels) and p.exchanged]
         if not lazy and any(getattr(each, "striped", False) for each in pixels.values()):
             return []
         keys: list[Key] = [*range(len(self.bands))[:MOST_SHARED], *self.layers]
@@ -111,6 +115,7 @@ class DaskPixels:
     """A Dask array whose windows can be read anywhere, even inside a task."""
 
     array: Any
+    exchanged: bool = True
 
     @property
     def shape(self) -> tuple[int, ...]:

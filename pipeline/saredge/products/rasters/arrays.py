@@ -17,6 +17,7 @@ from xarray.core.indexing import LazilyIndexedArray
 
 from saredge.core.geometry import Box
 from saredge.core.layers import LAYERS
+from saredge.core.scene import SampleCache, Scene
 from saredge.core.sizes import size_text
 from saredge.engine.checkpoints import MemoryCheckpoints
 from saredge.engine.plan import plan
@@ -113,7 +114,9 @@ def _make(image: Image, settings: RasterSettings, pool: Pool, lazy: bool) -> _Ma
     product, names = PRODUCTS[settings.product], settings.layers
     detector, calibration = product.calibrate(image, settings)
     record = provenance.request(image, settings) | {"calibration": calibration}
-    work = plan(image.scene, detector, settings.tile, pool).work
+    # A lazy stack would hold every date's sample windows until it is computed.
+    scene = Scene(tuple(replace(band, kept=SampleCache()) for band in image.scene.bands))
+    work = plan(scene if lazy else image.scene, detector, settings.tile, pool).work
     if product.lazy and lazy:
         layers = product.lazy(work, names)
     elif product.lazy and pool.remote:
