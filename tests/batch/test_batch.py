@@ -149,7 +149,7 @@ def test_the_report_never_replaces_a_file_of_the_user(job):
         (RASTERS + "workers = 2", "workers is under [detect]"),
         ("plot = true\n" + RASTERS, "plot must be a table"),
         (RASTERS + LINES.replace("gpkg", "shp"), "[lines] needs an output that ends in .gpkg"),
-        ('inputs = "in/*.tif"', "detect is missing"),
+        ('inputs = "in/*.tif"', "add [detect], [regions] or [water]"),
         (RASTERS.replace("{name}", "{stem}"), "only {name} is filled in"),
         (RASTERS.replace("out/", "$NOT_SET/"), "$NOT_SET in $NOT_SET/{name}.zarr is not set"),
         ("report = 'out/a.json'\n" + RASTERS + SCORE, "is also a scene's output"),

@@ -110,13 +110,17 @@ class Task:
     """Patterns that matched for other scenes' names only."""
 
 
-def find_scenes(inputs: Sequence[PathPattern], outputs: Mapping[str, PathPattern]) -> list[Task]:
+def find_scenes(
+    inputs: Sequence[PathPattern], outputs: Mapping[str, PathPattern], stacked: bool = False
+) -> list[Task]:
     """List a job's scenes: one for each match, but matches that share a `{name}` are fused.
 
-    Plain paths that lead to one raster are fused too, as they are by `saredge detect`.
+    Plain paths that lead to one raster are fused too, as they are by `saredge detect`. All the
+    matches that lead to one `stacked` raster are its dates.
     """
-    if all(pattern.plain for pattern in inputs) and not outputs["detect"].named:
-        name = PurePath(outputs["detect"].filled("").name).stem
+    raster = next(iter(outputs.values()))
+    if not raster.named and all(pattern.plain for pattern in inputs):
+        name = PurePath(raster.filled("").name).stem
         return [Task(name, tuple(p.filled(name) for p in inputs), _filled(outputs, name))]
     found: dict[str, dict[Location, PathPattern]] = {}
     for pattern in inputs:
@@ -126,6 +130,12 @@ def find_scenes(inputs: Sequence[PathPattern], outputs: Mapping[str, PathPattern
                 found.setdefault(name, {})[location] = pattern
     if not found:
         raise InputError(f"no file matches {' or '.join(map(str, inputs))}")
+    if stacked and not raster.named:
+        name = PurePath(raster.filled("").name).stem
+        tasks = [_task(each, found[each], inputs, outputs, True) for each in sorted(found)]
+        files = tuple(file for task in tasks for file in task.inputs)
+        missing = tuple(file for task in tasks for file in task.missing)
+        return [Task(name, files, _filled(outputs, name), missing)]
     for pattern in outputs.values():
         if len(found) > 1 and not pattern.named:
             raise InputError(f"{len(found)} scenes would share {pattern}: put {NAME} in it")
@@ -134,8 +144,11 @@ def find_scenes(inputs: Sequence[PathPattern], outputs: Mapping[str, PathPattern
 
 def _is_output(location: Location, name: str, outputs: Mapping[str, PathPattern]) -> bool:
     """Whether a match is one of the job's outputs, and no user's raster that is named like one."""
-    if outputs["detect"].describes(location):
-        return outputs["detect"].filled(name) != location and bool(output_at(location).record())
+    for pattern in outputs.values():
+        if pattern.describes(location) and location.suffix in (".zarr", ".tif", ".tiff"):
+            # An output with no {name} must not return as a date of its own stack.
+            another = not pattern.named or pattern.filled(name) != location
+            return another and bool(output_at(location).record())
     return any(pattern.describes(location) for pattern in outputs.values())
 
 
@@ -144,9 +157,10 @@ def _task(
     files: Mapping[Location, PathPattern],
     inputs: Sequence[PathPattern],
     outputs: Mapping[str, PathPattern],
+    gathered: bool = False,
 ) -> Task:
     fused = all(pattern.named for pattern in files.values())
-    if len(files) > 1 and not fused:
+    if len(files) > 1 and not (fused or gathered):
         raise InputError(
             f"{' and '.join(map(str, files))} are all named {name!r}: "
             f"mark the part of the path that names a scene, as in 'scenes/{NAME}/vv.tif'"

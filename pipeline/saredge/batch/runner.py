@@ -28,7 +28,7 @@ def run_job(job: Job, progress: Progress = silent) -> Report:
     outputs = {
         command: PathPattern.parse(step.output, folder) for command, step in job.steps.items()
     }
-    tasks = find_scenes(inputs, outputs)
+    tasks = find_scenes(inputs, outputs, job.stacked)
     place = Location.parse(str(job.settings.report))
     if any(place in task.outputs.values() for task in tasks):
         raise InputError(f"the report {place} is also a scene's output: name another report")

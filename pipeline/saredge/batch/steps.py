@@ -12,12 +12,13 @@ from saredge.batch.discovery import PathPattern, Task
 from saredge.batch.report import Result, write_json
 from saredge.batch.workers import Workers
 from saredge.errors import InputError
-from saredge.outputs.targets import output_at
+from saredge.outputs.targets import Output
+from saredge.products.rasters.destinations import output_for
 from saredge.products.rasters.stored import run_stored
 from saredge.products.rasters.summary import Summary
 from saredge.progress import Progress
-from saredge.settings import Settings
-from saredge.settings.jobs import Job
+from saredge.settings.jobs import RASTERS, Job
+from saredge.settings.rasters import RasterSettings
 from saredge.storage.location import Location
 
 STAMPS = ".saredge"
@@ -37,30 +38,46 @@ class Steps:
         """Each command's result, as it ends."""
         if self.task.missing:
             raise InputError(f"no file matches {' or '.join(map(str, self.task.missing))}")
-        summary = self._detect()
-        facts: dict[str, Any] = {"shape": summary.shape, "notes": summary.notes}
-        if summary.state != "planned":
-            facts |= {"edge_pixels": summary.edges, "nodata_pixels": summary.nodata}
-        yield "detect", Result(summary.state, summary.output, facts, str(summary))
+        states = []
         for command in self.job.steps:
-            if command != "detect":
-                yield command, self._product(command, summary.state == "planned")
+            if command in RASTERS:
+                states.append((summary := self._raster(command)).state)
+                yield command, _result(command, summary)
+            else:
+                yield command, self._product(command, states[0] == "planned")
 
-    def _detect(self) -> Summary:
-        """Make the raster. `overwrite` spares one that answers the request, so a batch resumes."""
-        if output_at(self.task.outputs["detect"]).finished():
+    @property
+    def _first(self) -> Output:
+        """The output that lines, pictures and scores are made from."""
+        return self._output(next(iter(self.job.steps)))
+
+    def _output(self, command: str) -> Output:
+        return output_for(self.task.outputs[command], self._parsed(command))
+
+    def _raster(self, command: str) -> Summary:
+        """Make a raster. `overwrite` spares one that needs no more than new dates, or nothing."""
+        overwrite, output = self.job.settings.overwrite, self._output(command)
+        if output.finished():
             try:
-                return self._run_stored()
+                found = self._run_stored(command, dry_run=True)
             except InputError:
-                if not self.job.settings.overwrite:
+                if not overwrite:
                     raise
+            else:
+                overwrite = False
+                if found.state == "skipped":  # but a killed run may have left some tidying
+                    return self._run_stored(command) if output.side_folder.exists() else found
         where = {} if self.job.settings.dry_run else self.workers.settings()
-        return self._run_stored(overwrite=self.job.settings.overwrite, **where)
+        return self._run_stored(command, overwrite=overwrite, **where)
 
-    def _run_stored(self, **more: Any) -> Summary:
-        asked = self._settings("detect") | more | {"dry_run": self.job.settings.dry_run}
-        inputs, output = list(map(str, self.task.inputs)), self.task.outputs["detect"]
-        return run_stored(inputs, output, Settings.parse(asked), progress=self.progress)
+    def _run_stored(self, command: str, **more: Any) -> Summary:
+        settings = self._parsed(command, **{"dry_run": self.job.settings.dry_run} | more)
+        inputs = list(map(str, self.task.inputs))
+        return run_stored(inputs, self.task.outputs[command], settings, progress=self.progress)
+
+    def _parsed(self, command: str, **more: Any) -> RasterSettings:
+        settings = RASTERS[command].parse(self._settings(command) | more)
+        return settings.for_output(self.task.outputs[command])
 
     def _settings(self, command: str) -> dict[str, Any]:
         """The command's settings, with this scene's own mask and truth."""
@@ -80,7 +97,7 @@ class Steps:
         if self.job.settings.dry_run:
             return Result("planned", str(output), {})
         stamp.delete()
-        raster = str(self.task.outputs["detect"])
+        raster = str(self._first.location)
         settings |= self.workers.settings() | {"overwrite": self.job.settings.overwrite}
         try:
             facts = _MAKERS[command](raster, output, settings)
@@ -93,11 +110,22 @@ class Steps:
 
     def _origin(self, settings: Mapping[str, Any]) -> str:
         """A digest of all that a product depends on."""
-        sources: list[Any] = [settings, output_at(self.task.outputs["detect"]).finished()]
+        sources: list[Any] = [settings, self._first.finished()]
         if "truth" in settings:
             truth = Location.parse(settings["truth"])
             sources += [truth.entry(), *sorted(truth.walk())]
         return sha256(json.dumps(sources, sort_keys=True).encode()).hexdigest()
+
+
+def _result(command: str, summary: Summary) -> Result:
+    facts: dict[str, Any] = {"shape": summary.shape, "notes": summary.notes}
+    facts |= {"dates": summary.dates} if summary.each else {}
+    if summary.state != "planned":
+        found = (
+            {"edge_pixels": summary.edges} if command == "detect" else {"found": summary.findings}
+        )
+        facts |= found | {"nodata_pixels": summary.nodata}
+    return Result(summary.state, summary.output, facts, str(summary))
 
 
 def _lines(raster: str, output: Location, settings: Mapping[str, Any]) -> dict[str, Any]:

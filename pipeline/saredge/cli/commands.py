@@ -80,7 +80,9 @@ def _output(kinds: str) -> Argument:
 
 
 def _store(model: type[RasterSettings], typed: Namespace, flags: Flags) -> None:
-    settings = model.parse((read_config(typed.config) if typed.config else {}) | flags)
+    settings = model.parse(
+        (read_config(typed.config, typed.command) if typed.config else {}) | flags
+    )
     try:
         from saredge.products.rasters.stored import run_stored
 

@@ -28,10 +28,10 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
-def read_config(path: str | Path) -> dict[str, Any]:
-    """The settings in a `--config` file, for `Settings.parse`. A job file gives its [detect]."""
+def read_config(path: str | Path, command: str = "detect") -> dict[str, Any]:
+    """The settings in a `--config` file, to be parsed. A job file gives the command's table."""
     settings = read_toml(path)
-    if "inputs" in settings and isinstance(table := settings.get("detect"), dict):
+    if "inputs" in settings and isinstance(table := settings.get(command), dict):
         settings = {key: value for key, value in table.items() if key != "output"}
     return anchored(settings, Path(path).expanduser().parent)
 

@@ -14,7 +14,10 @@ from saredge.settings.base import Group, OneOrMore
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.evaluation import EvaluationSettings
 from saredge.settings.files import anchored, read_toml
+from saredge.settings.inputs import DateSettings
 from saredge.settings.products import LineSettings, PlotSettings
+from saredge.settings.rasters import RasterSettings
+from saredge.settings.regions import RegionSettings, WaterSettings
 from saredge.settings.slurm import SlurmSettings
 
 QUEUE_SECONDS = 86_400.0
@@ -41,22 +44,33 @@ class JobSettings(BatchSettings, ClusterSettings):
     """The top level of a job file."""
 
     inputs: Annotated[tuple[Text, ...], Field(min_length=1), OneOrMore]
-    detect: dict[str, Any]
+    detect: Table = None
+    regions: Table = None
+    water: Table = None
     lines: Table = None
     plot: Table = None
     evaluate: Table = None
     slurm: Table = None
 
 
-class ScoreSettings(EvaluationSettings):
+class ScoreSettings(EvaluationSettings, DateSettings):
     """evaluation of a scene"""
 
     truth: Text | None = None
 
 
+RASTERS: dict[str, type[RasterSettings]] = {
+    "detect": Settings,
+    "regions": RegionSettings,
+    "water": WaterSettings,
+}
+"""The commands that read a scene. The others read what the first of these made."""
+_LAYERS, _VECTORS = (".zarr", ".tif", ".tiff"), (".gpkg", ".geojson")
 _COMMANDS: dict[str, tuple[type[Group], tuple[str, ...]]] = {
-    "detect": (Settings, (".zarr", ".tif", ".tiff")),
-    "lines": (LineSettings, (".gpkg", ".geojson")),
+    "detect": (Settings, _LAYERS),
+    "regions": (RegionSettings, _LAYERS + _VECTORS),
+    "water": (WaterSettings, _LAYERS + _VECTORS),
+    "lines": (LineSettings, _VECTORS),
     "plot": (PlotSettings, (".png",)),
     "evaluate": (ScoreSettings, (".json",)),
 }
@@ -78,6 +92,11 @@ class Job:
     steps: Mapping[str, Step]
     slurm: SlurmSettings | None
 
+    @property
+    def stacked(self) -> bool:
+        """Whether any command gives a result for each date."""
+        return any(step.settings.get("each") for step in self.steps.values())
+
     @classmethod
     def read(cls, path: str | Path, flags: Mapping[str, Any]) -> Self:
         """Read a job file. Flags win over it, and a `scheduler` among them stands in for SLURM."""
@@ -98,13 +117,18 @@ class Job:
 def _check_places(values: Mapping[str, Any]) -> None:
     """Refuse a key in the wrong table: TOML puts it into the last one above it."""
     for key, value in values.items():
-        if key in Settings.model_fields and key not in JobSettings.model_fields:
-            raise InputError(f"{key} belongs under [detect]")
+        owners = [name for name, model in RASTERS.items() if key in model.model_fields]
+        if owners and key not in JobSettings.model_fields:
+            raise InputError(f"{key} belongs under [{next(filter(values.get, owners), owners[0])}]")
         if key in (*_COMMANDS, "slurm"):
             if not isinstance(value, dict):
                 raise InputError(f"{key} must be a table: write [{key}] on a line of its own")
             if stray := sorted(value.keys() & JobSettings.model_fields.keys()):
                 raise InputError(f"{stray[0]} is under [{key}]: move it above the first table")
+    if not values.keys() & RASTERS:
+        raise InputError("a table is missing: add [detect], [regions] or [water]")
+    if "detect" not in values and (readers := sorted(values.keys() & {"lines", "evaluate"})):
+        raise InputError(f"[{readers[0]}] reads edges: add [detect]")
     if "slurm" in values and "scheduler" in values:
         raise InputError("scheduler and [slurm] both say where to run: keep one")
 
