@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar, Unpack
 
 import xarray as xr
 
-from saredge.errors import InputError
+from saredge.errors import InputError, RunError
 from saredge.products.edges.convergence import follow_relaxation
 from saredge.products.evaluation.evaluate import evaluate as evaluate_edges
 from saredge.products.evaluation.report import Evaluation
@@ -22,6 +22,7 @@ from saredge.settings.evaluation import EvaluateCall
 from saredge.settings.products import LinesCall, PlotCall, PolygonsCall
 from saredge.settings.rasters import RasterSettings
 from saredge.settings.regions import RegionSettings, WaterSettings
+from saredge.settings.spelling import as_keywords
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -31,14 +32,20 @@ def _takes(model: type[Group]) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Spell out a function's `**settings` from their model, in its signature and its docstring.
 
     A Client that is given as `scheduler` is the current one during the call, since settings
-    travel to the workers and so hold only its address.
+    travel to the workers and so hold only its address. An error names keywords in place of flags.
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @wraps(function)
         def call(*arguments: P.args, **settings: P.kwargs) -> R:
-            with getattr(settings.get("scheduler"), "as_current", nullcontext)():
-                return function(*arguments, **settings)
+            try:
+                with getattr(settings.get("scheduler"), "as_current", nullcontext)():
+                    return function(*arguments, **settings)
+            except (InputError, RunError) as error:
+                kinds = {name: field.annotation for name, field in Settings.model_fields.items()}
+                kinds |= {keyword.name: keyword.annotation for keyword in named}
+                error.args = (as_keywords(str(error), kinds),)
+                raise
 
         signature, fields = inspect.signature(function), model.model_fields
         *named, rest = signature.parameters.values()

@@ -122,7 +122,7 @@ def test_a_boolean_image_keeps_its_zeros():
 
 
 def test_metadata_that_a_conversion_left_behind_is_refused():
-    with pytest.raises(InputError, match="as power does: give --units intensity"):
+    with pytest.raises(InputError, match=r"as power does: give (--units |units=.)intensity"):
         open_image(xr.DataArray(step() / 20, dims=("y", "x"), attrs={"units": "dB"}))
 
 

@@ -162,7 +162,7 @@ def test_edits_to_a_zarr_are_read_and_never_replaced_unasked(source, output, exp
     assert run(source, output).state == "skipped"
     (output / "strength/1.1").unlink()
     before = files_of(output)
-    with pytest.raises(InputError, match=r"damaged.*holds edits.*--overwrite"):
+    with pytest.raises(InputError, match=r"damaged.*holds edits.*overwrite"):
         run(source, output)
     assert files_of(output) == before
     run(source, output, overwrite=True)
@@ -177,7 +177,7 @@ def test_edits_to_a_cog_are_never_replaced_unasked(source, tmp_path):
     assert "edited since" in status(str(output))[1]
     cut(output, 0.95)
     before = output.read_bytes()
-    with pytest.raises(InputError, match=r"damaged.*holds edits.*--overwrite"):
+    with pytest.raises(InputError, match=r"damaged.*holds edits.*overwrite"):
         run(source, output)
     assert output.read_bytes() == before
 

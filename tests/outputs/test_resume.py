@@ -90,7 +90,7 @@ def test_a_changed_setting_or_input_is_refused(source, output, stopped_after, fi
     if finished:
         run(source, output)
     before = contents(output)
-    with pytest.raises(InputError, match=r"sensitivity was 1.0, now 2.0.*--overwrite"):
+    with pytest.raises(InputError, match=r"sensitivity was 1.0, now 2.0.*overwrite"):
         run(source, output, sensitivity=2)
     store(source, other := patchwork((256, 256), seed=1))
     with pytest.raises(InputError, match=r"the input changed.*in\.zarr was rewritten"):

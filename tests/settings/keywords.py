@@ -16,12 +16,11 @@ FILE = Path(products.__file__).with_name("keywords.py")
 HEAD = '''"""The settings as type checkers see them. tests/settings/keywords.py writes this file."""
 
 from collections.abc import Sequence
-from os import PathLike
 from typing import Any, Literal, TypedDict
 '''
 CONVERTED = {
     "scheduler": "Any",
-    "mask": "str | PathLike[str] | None",
+    "mask": "Any",
     "band": "Sequence[Any] | int | None",
     "date": "Any",
     "layers": "Sequence[str]",

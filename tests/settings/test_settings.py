@@ -17,7 +17,7 @@ from saredge.cli import COMMANDS, main
         ({"scale": -1}, "scale = -1"),
         ({"scale": float("nan")}, "finite"),
         ({"method": "canny"}, "'context'"),
-        ({"mask": np.ones((50, 50))}, "mask = <ndarray>: name a file"),
+        ({"mask": np.ones((50, 50))}, "mask = <ndarray>: give a file"),
         ({"window": 5, "scale": 3}, "give one of them"),
         ({"context": False, "prior": 0.3}, "prior is a setting of the paths"),
         ({"units": "linear", "looks": 4}, "looks measures speckle"),

@@ -185,7 +185,9 @@ def _find(band: Band) -> tuple[Band, dict[Box, Floats]]:
     """A band's windows, and the band as they were read: with or without its mask."""
     if band.empty:
         return band, {}
-    first = islice(windows((band.pixels.shape[0], band.pixels.shape[1])), ENOUGH_PIXELS // WINDOW**2)
+    first = islice(
+        windows((band.pixels.shape[0], band.pixels.shape[1])), ENOUGH_PIXELS // WINDOW**2
+    )
     search = _search(_fetched(band, first))
     if band.unmasked and len(Tiling(search.shape, WINDOW)) > MOST_WINDOWS:
         found = dict(search.spread(MOST_WINDOWS))

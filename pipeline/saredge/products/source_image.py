@@ -8,6 +8,7 @@ from saredge.inputs.image import Image, open_image
 from saredge.inputs.step_identity import Identities
 from saredge.inputs.steps import Step, split
 from saredge.products.edge_map import EdgeMap, file_names
+from saredge.settings import shapes
 from saredge.settings.inputs import InputSettings
 
 
@@ -61,6 +62,8 @@ def _step_of(edge_map: EdgeMap, inputs: Any, settings: InputSettings) -> Step | 
 
 def _reading(edge_map: EdgeMap, given: dict[str, Any]) -> InputSettings:
     former = edge_map.attrs.get("settings", {})
+    if str(former.get("mask")).startswith(shapes.PREFIX):  # the map has nodata outside it anyway
+        former = {**former, "mask": None}
     return InputSettings.parse(
         {name: former.get(name) for name in InputSettings.model_fields} | given
     )

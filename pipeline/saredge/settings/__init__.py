@@ -2,7 +2,8 @@
 
 In reading order: `base`; the groups of a detection (`method`, `inputs`, `running`, `cluster`,
 `context`, `relaxation`, `operators`); `rasters`; `evaluation` and `products`; `files`, `jobs` and
-`slurm` for TOML; and `keywords`, which repeats the models for type checkers.
+`slurm` for TOML; and `keywords`, which repeats the models for type checkers. `shapes` holds a
+mask's geometries, and `spelling` turns a message's flags into keywords.
 """
 
 from typing import Any, Self

@@ -3,9 +3,10 @@
 import os
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, InstanceOf, field_serializer, field_validator
 
 from saredge.settings.base import AnyCase, CommaList, Group
+from saredge.settings.shapes import Shapes
 
 
 def _texts(value: Any) -> Any:
@@ -45,9 +46,8 @@ class InputSettings(Group):
     nodata: float | None = Field(
         None, allow_inf_nan=True, description="a stored value that marks nodata, besides the file's"
     )
-    mask: str | None = Field(
+    mask: str | InstanceOf[Shapes] | None = Field(
         None,
-        min_length=1,
         description="work only inside these polygons, or where this raster is not 0",
     )
 
@@ -60,6 +60,16 @@ class InputSettings(Group):
     @field_validator("mask", mode="before")
     @classmethod
     def _path_as_text(cls, value: Any) -> Any:
-        if hasattr(value, "shape"):
-            raise ValueError("name a file, or put NaN outside the area, as image.where(mask) does")
-        return os.fspath(value) if isinstance(value, os.PathLike) else value
+        if Shapes.takes(value):
+            return Shapes(value)
+        text = os.fspath(value) if isinstance(value, os.PathLike) else value
+        if not isinstance(text, str | Shapes | None) or text == "":
+            raise ValueError(
+                "give a file, a GeoDataFrame or a geometry, "
+                "or put NaN outside the area, as image.where(mask) does"
+            )
+        return text
+
+    @field_serializer("mask", when_used="json-unless-none")
+    def _recorded(self, mask: str | Shapes) -> str:
+        return str(mask)

@@ -1,7 +1,6 @@
 """The settings as type checkers see them. tests/settings/keywords.py writes this file."""
 
 from collections.abc import Sequence
-from os import PathLike
 from typing import Any, Literal, TypedDict
 
 
@@ -10,7 +9,7 @@ class InputSettings(TypedDict, total=False):
     variable: Sequence[str] | None
     band: Sequence[Any] | int | None
     nodata: float | None
-    mask: str | PathLike[str] | None
+    mask: Any
 
 
 class StackSettings(TypedDict, total=False):

@@ -12,6 +12,7 @@ from saredge.inputs.formats.dispatch import open_sources
 from saredge.inputs.formats.source import Plane, choose_variables
 from saredge.inputs.masks.resampling import ResampledArea
 from saredge.inputs.radiometry.decoder import Area
+from saredge.settings.shapes import Shapes
 from saredge.storage.location import Location
 from saredge_kernels.arrays import Flags
 
@@ -37,9 +38,13 @@ def own_areas(plane: Plane) -> tuple[Area, ...]:
     return () if plane.valid is None else (RasterArea(plane.valid),)
 
 
-def open_mask(path: str, grid: Grid) -> tuple[tuple[Area, ...], tuple[Location, ...]]:
+def open_mask(mask: str | Shapes, grid: Grid) -> tuple[tuple[Area, ...], tuple[Location, ...]]:
     """The areas of the user's mask on the image's grid, and the files that they come from."""
-    location = Location.parse(path)
+    if isinstance(mask, Shapes):
+        from saredge.inputs.masks.polygons import given_polygons
+
+        return (given_polygons(mask, grid),), ()
+    location = Location.parse(mask)
     if not location.exists():
         raise InputError(f"the mask {location} does not exist")
     if location.suffix in _VECTOR_SUFFIXES:

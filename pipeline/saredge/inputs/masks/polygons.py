@@ -17,6 +17,7 @@ from saredge.geo.grid import Grid, same_crs
 from saredge.geo.transforms import ground_crs, is_geographic, reproject, to_ground, to_pixels
 from saredge.inputs.formats.windows import first_cause
 from saredge.inputs.masks.outlines import Outlines
+from saredge.settings.shapes import Shapes
 from saredge.storage.location import Location
 from saredge_kernels.arrays import Doubles, Flags, Longs
 from saredge_kernels.decoding.scanlines import RUN, fill_polygons
@@ -68,25 +69,31 @@ def read_polygons(location: Location, grid: Grid) -> PolygonArea:
         polygons = _polygons(shapely.from_wkb([] if shapes is None else shapes, on_invalid="fix"))
     except (DataSourceError, DataLayerError, shapely.GEOSException) as error:
         raise InputError(f"cannot open the mask {location}: {first_cause(error)}") from None
+    return _placed(polygons, meta["crs"], grid, f"the mask {location}")
+
+
+def given_polygons(shapes: Shapes, grid: Grid) -> PolygonArea:
+    """All the polygons among geometries, in the image's pixels. No CRS means the image's."""
+    return _placed(_polygons(shapely.from_wkb(shapes.wkb)), shapes.crs, grid, "the mask")
+
+
+def _placed(polygons: Any, crs: str | None, grid: Grid, name: str) -> PolygonArea:
     if not len(polygons):
-        raise InputError(f"the mask {location} holds no polygon: buffer its lines or points")
+        raise InputError(f"{name} holds no polygon: buffer its lines or points")
     if (vertices := int(shapely.get_num_coordinates(polygons).sum())) > MOST_VERTICES:
         raise InputError(
-            f"the mask {location} has {vertices:,} vertices, and the limit is {MOST_VERTICES:,}: "
+            f"{name} has {vertices:,} vertices, and the limit is {MOST_VERTICES:,}: "
             "clip it to the image, simplify it, or give it as a raster"
         )
     if not np.isfinite(shapely.get_coordinates(polygons)).all():
-        raise InputError(f"the mask {location} has a vertex that is not a finite number")
-    crs = meta["crs"]
+        raise InputError(f"{name} has a vertex that is not a finite number")
     # GeoJSON that names no CRS is said to be in degrees, whatever it holds.
     if is_geographic(crs) and np.abs(shapely.total_bounds(polygons)[1::2]).max() > 91:
         crs = None
     placed = _in_pixels(polygons, crs, grid)
     if not _meets(placed, grid):
         system = crs or "the image's"
-        raise InputError(
-            f"the mask {location} lies outside the image: check that its CRS is {system}"
-        )
+        raise InputError(f"{name} lies outside the image: check that its CRS is {system}")
     return PolygonArea.of(placed)
 
 
