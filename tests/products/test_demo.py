@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 import rasterio
@@ -11,7 +14,7 @@ from saredge.products.picture.colours import LINES
 from tests.products.lines.maps import UTM, write_tif
 from tests.scenes import step
 
-NAMES = ["demo-edges.zarr", "demo-fields.zarr", "demo-sar.tif", "demo-water.zarr", "demo.png"]
+NAMES = ["demo-edges.zarr", "demo-fields.gpkg", "demo-sar.tif", "demo-water.gpkg", "demo.png"]
 
 
 def contents(folder):
@@ -28,6 +31,10 @@ def test_the_demo_runs_twice_and_leaves_other_files_alone(tmp_path, monkeypatch,
     assert capsys.readouterr().out.count("tiles: 6 of") == 6
     assert sorted(path.name for path in folder.iterdir()) == [*NAMES, "notes.txt"]
     assert (folder / "demo.png").read_bytes() == first
+    with closing(sqlite3.connect(folder / "demo-fields.gpkg")) as package, package:
+        package.execute("DELETE FROM regions WHERE fid = 1")
+    edited = contents(folder)
+    assert main(["demo"]) == 2 and contents(folder) == edited
 
     edges = xr.open_zarr(folder / "demo-edges.zarr").edges.values
     with rasterio.open(folder / "demo-sar.tif") as raster:
@@ -40,10 +47,10 @@ def test_the_demo_runs_twice_and_leaves_other_files_alone(tmp_path, monkeypatch,
         )
     inside = slice(drawing.TOP, -drawing.BOTTOM), slice(demo.SHAPE[1])
     drawn = [
-        (abs(p[inside] - c) < 30).all(axis=2) for p, c in zip(panels, LINES.values(), strict=True)
+        (abs(p[inside] - c) < 60).all(axis=2) for p, c in zip(panels, LINES.values(), strict=True)
     ]
     np.testing.assert_array_equal(drawn[0], edges == 1)
-    assert 0.03 < drawn[1][~np.isnan(edges)].mean() < 0.1 and 0.003 < drawn[2].mean() < 0.02
+    assert 0.01 < drawn[1][~np.isnan(edges)].mean() < 0.1 and 0.002 < drawn[2].mean() < 0.02
 
 
 @pytest.mark.parametrize("name", [*NAMES, "."])

@@ -9,8 +9,8 @@ import rasterio
 from matplotlib.figure import Figure
 
 from saredge.errors import InputError
-from saredge.outputs.targets import output_at
 from saredge.products.picture import drawing, plot
+from saredge.products.rasters.destinations import output_for
 from saredge.products.rasters.stored import run_stored
 from saredge.progress import Progress, silent
 from saredge.settings import Settings
@@ -24,8 +24,8 @@ SHAPE, TILE, LOOKS = (600, 480), 256, 4
 _PLACE = {"crs": "EPSG:32631", "transform": rasterio.Affine(10, 0, 500_500, 0, -10, 5_749_500)}
 _STEPS = (
     ("demo-edges.zarr", Settings, "saredge detect: edges"),
-    ("demo-fields.zarr", RegionSettings, "saredge regions: fields"),
-    ("demo-water.zarr", WaterSettings, "saredge water: water and shoreline"),
+    ("demo-fields.gpkg", RegionSettings, "saredge regions: fields"),
+    ("demo-water.gpkg", WaterSettings, "saredge water: water and shoreline"),
 )
 _GAP = 16
 """Pixels between the picture's panels."""
@@ -40,7 +40,7 @@ def demo(
     for file in (image, picture):
         refuse_loss(file, marked, overwrite)
     for name, _, _ in _STEPS:
-        _refuse_other_result(place / name, image)
+        _refuse_users_result(place / name, image, overwrite)
     _write(_mosaic(), image, overwrite)
     yield f"{image}: a simulated coast, {LOOKS} looks, 10 m pixels"
     for name, model, _ in _STEPS:
@@ -64,12 +64,14 @@ def _panels(results: Mapping[str, Location]) -> Figure:
     return figure
 
 
-def _refuse_other_result(result: Location, image: Location) -> None:
-    output = output_at(result)
+def _refuse_users_result(result: Location, image: Location, overwrite: bool) -> None:
+    output = output_for(result)
     output.refuse_harm([])
     record = output.record()
     if record and [PurePath(path).name for path in record["inputs"]] != [image.name]:
         raise InputError(f"{result} was made from another image: name another folder")
+    if record and not overwrite and output.examine(record).edits:
+        raise InputError(f"{result} was edited: name another folder, or --overwrite to lose that")
 
 
 def _mosaic() -> Floats:

@@ -141,6 +141,19 @@ def test_polygons_of_any_crs_keep_their_holes_however_many_they_are(
     assert len(ax.collections) == (0 if most == 4 else 2)
 
 
+def test_vectors_of_water_are_drawn_as_its_mask_is(tmp_path, ax):
+    source = write_tif(tmp_path / "a.tif", step((128, 128), db=12), **UTM)
+    water = saredge.water(source, output=tmp_path / "water.zarr")
+    saredge.water(source, output=tmp_path / "water.gpkg")
+    for result in (water, tmp_path / "water.gpkg", saredge.polygons(water)):
+        saredge.plot(result, ax=ax)
+        red, _, blue = colour_at(ax, 1300, 4400)
+        assert blue > red + 80 and np.ptp(colour_at(ax, 2000, 4400)) == 0
+        ax.clear()
+    (shore,) = saredge.plot(saredge.lines(water), ax=ax).collections
+    assert tuple(shore.get_color()[0, :3] * 255) == LINES["water"]
+
+
 def test_a_result_is_laid_over_what_the_axes_already_show(ax):
     ax.imshow(np.full((40, 60, 3), (200, 0, 0), np.uint8), extent=(0, 60, 40, 0))
     ax.set_xlim(10, 50)
@@ -159,7 +172,7 @@ def test_bad_requests_are_refused(tmp_path, ax):
     lines, output = saredge.lines(stroke()), tmp_path / "a.png"
     for source, how, cause in [
         (tmp_path / "text.gpkg", {}, "cannot be read"),
-        (tmp_path / "gone.geojson", {}, "does not exist"),
+        (tmp_path / "gone.geojson", {}, "is no file"),
         (lines, {"window": (0, 0, 9, 9)}, "pixels of an image"),
         (lines, {"ax": ax}, "not both"),
         (lines, {"ax": [ax, ax]}, "one Matplotlib Axes"),

@@ -14,7 +14,7 @@ from saredge.storage.redaction import redact
 
 def origin(product: str, source: Any, opened: EdgeMap, settings: Mapping[str, Any]) -> Record:
     """What features were made from, and what that was made from."""
-    detection = {key: opened.attrs.get(key) for key in ("version", "inputs", "settings")}
+    detection = {key: opened.attrs.get(key) for key in ("product", "version", "inputs", "settings")}
     return {
         "product": product,
         "inputs": [redact(name) for name in file_names(source) or ()],

@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from io import BytesIO
-from itertools import takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +17,8 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from saredge.core.labels import find_label, span
 from saredge.errors import InputError
+from saredge.products.lines.files import read_record
+from saredge.storage.atomic import local_file
 from saredge.storage.location import Location
 
 BATCH = 50_000
@@ -59,6 +60,12 @@ class Features:
         steps = {step["label"]: step for step in record.get("steps", ())}
         return {**record, **steps.get(self.date, {})}
 
+    @property
+    def are_water(self) -> bool:
+        return bool(
+            {self.record.get("product"), self.detection.get("product")} & {"water", "shore"}
+        )
+
     def on(self, date: str | None) -> "Features":
         """The features of one date. Only those of a stack with several need to be given one."""
         if not (date or self.record):
@@ -85,43 +92,37 @@ def are_features(source: Any) -> bool:
     return hasattr(source, "total_bounds")
 
 
-def open_features(source: Any) -> Features:
+@contextmanager
+def open_features(source: Any) -> Iterator[Features]:
     """Open a .gpkg or .geojson file, a GeoDataFrame or a GeoSeries."""
     if not isinstance(source, str | PathLike):
         dated = "date" in getattr(source, "columns", ())
         table = Table(len(source), source.total_bounds, dated, partial(_rows, source))
-        return Features([table], source.crs and source.crs.to_wkt(), _parsed(source.attrs))
+        record = json.loads(source.attrs.get("saredge", "{}"))
+        yield Features([table], source.crs and source.crs.to_wkt(), record)
+        return
     location = Location.parse(source)
-    if not location.exists():
-        raise InputError(f"{location} does not exist")
-    try:
-        return _opened(location)
-    except (DataSourceError, DataLayerError) as error:
-        raise InputError(f"{location} cannot be read as lines or polygons: {error}") from None
+    with local_file(location if location.remote else Location.parse(location.ogr_path)) as file:
+        if file is None:
+            raise InputError(f"{location} is no file")
+        try:
+            yield _opened(file, location)
+        except (DataSourceError, DataLayerError) as error:
+            raise InputError(f"{location} cannot be read as lines or polygons: {error}") from None
 
 
-def _opened(location: Location) -> Features:
-    file = location.read_bytes() if location.remote else location.ogr_path
-    names = [name for name, kind in pyogrio.list_layers(file) if kind]
-    infos = [
-        pyogrio.read_info(file, name, force_feature_count=True, force_total_bounds=True)
-        for name in names
-    ]
-    if not infos:
+def _opened(file: Path, location: Location) -> Features:
+    tables, systems = [], set()
+    for name in (name for name, kind in pyogrio.list_layers(file) if kind):
+        info = pyogrio.read_info(file, name, force_feature_count=True, force_total_bounds=True)
+        read, dated = partial(_read, file, name), "date" in info["fields"]
+        tables.append(Table(info["features"], info["total_bounds"], dated, read))
+        systems.add(info["crs"])
+    if not tables:
         raise InputError(f"{location} holds no lines or polygons")
-    if len({info["crs"] for info in infos}) > 1:
+    if len(systems) > 1:
         raise InputError(f"the layers of {location} differ in CRS: plot each as a GeoDataFrame")
-    tables = [
-        Table(
-            info["features"],
-            info["total_bounds"],
-            "date" in info["fields"],
-            partial(_read, file, name),
-        )
-        for name, info in zip(names, infos, strict=True)
-    ]
-    metadata = _members(file) if location.suffix == ".geojson" else infos[0]["layer_metadata"]
-    return Features(tables, infos[0]["crs"], _parsed(metadata or {}), (str(location),))
+    return Features(tables, systems.pop(), read_record(file) or {}, (str(location),))
 
 
 def _rows(frame: Any, first: int) -> Batch:
@@ -130,7 +131,7 @@ def _rows(frame: Any, first: int) -> Batch:
     return {name: part[name].to_numpy() for name in names} | {"geometry": part.geometry.to_numpy()}
 
 
-def _read(file: Path | bytes, layer: str, first: int) -> Batch:
+def _read(file: Path, layer: str, first: int) -> Batch:
     meta, _, shapes, columns = pyogrio.raw.read(
         file,
         layer,
@@ -141,20 +142,3 @@ def _read(file: Path | bytes, layer: str, first: int) -> Batch:
         datetime_as_string=True,
     )
     return dict(zip(meta["fields"], columns, strict=True)) | {"geometry": shapely.from_wkb(shapes)}
-
-
-def _members(file: Path | bytes) -> Any:
-    """What GDAL wrote before a GeoJSON file's features. Files of other layouts give nothing."""
-    with BytesIO(file) if isinstance(file, bytes) else file.open("rb") as stream:
-        lines = (stream.readline(1 << 24) for _ in range(16))
-        head = b"".join(takewhile(lambda line: b'"features"' not in bytes(line)[:10], lines))
-    try:
-        return json.loads(head + b'"features": []}')
-    except ValueError:
-        return {}
-
-
-def _parsed(metadata: Mapping[Any, Any]) -> Mapping[str, Any]:
-    record = metadata.get("saredge", {})
-    parsed: Mapping[str, Any] = json.loads(record) if isinstance(record, str) else record
-    return parsed

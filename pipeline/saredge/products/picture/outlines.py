@@ -19,8 +19,8 @@ from saredge.products.picture.features import Batch, Features
 from saredge.products.picture.frame import Frame
 
 MOST_VERTICES = 1_000_000
-_WIDEST, _THINNEST = 1.3, 0.1
-"""Of lines, in pixels of the picture."""
+_WIDEST, _THINNEST = 1.0, 0.07
+"""Of lines, in points."""
 _LINE, _RING, _POLYGON = 1, 2, 3
 """Shapely's numbers for them."""
 
@@ -30,24 +30,25 @@ def draw(axes: Axes, features: Features, frame: Frame) -> None:
     count = sum(table.size for table in features.tables)
     in_view = max(count * frame.window.size / np.prod(frame.grid.shape), 1)
     spacing = np.sqrt(axes.bbox.width * axes.bbox.height / in_view)
-    dpi = axes.figure.dpi
-    width = float(np.clip(spacing / 12, _THINNEST, _WIDEST)) * 72 / 100
+    # A twelfth of the features' spacing, so that many of them do not merge into one sheet.
+    width = float(np.clip(spacing / axes.figure.dpi * 6, _THINNEST, _WIDEST))
     collections = _collections(features, frame, width)
     held, vertices = [], 0
     for collection in collections:
         held.append(collection)
         vertices += sum(len(path) for path in collection.get_paths())
         if vertices > MOST_VERTICES:
-            return _flatten(axes, chain(held, collections), frame, dpi)
+            return _flatten(axes, chain(held, collections), frame)
     for collection in held:
         axes.add_collection(collection, autolim=False)
 
 
 def _collections(features: Features, frame: Frame, width: float) -> Iterator[Collection]:
     """Polygons of water have no outline, since the image's border is no shore."""
-    is_water = features.record.get("product") == "water"
+    is_water = features.are_water
     line = np.divide(colours.LINES["water" if is_water else "edges"], 255)
     border = "none" if is_water else [np.divide(colours.LINES["region"], 255)]
+    thin = 0.6 * width  # both neighbours draw a border
     for table in features.tables:
         for batch in table.batches(features.date):
             shapes, numbers = _in_view(batch, features.crs, frame)
@@ -55,7 +56,7 @@ def _collections(features: Features, frame: Frame, width: float) -> Iterator[Col
             if (areas := kinds == _POLYGON).any():
                 tints = [colours.WATER] if is_water else colours.region_tints(numbers[areas])
                 fills, paths = colours.TINTS[tints], _paths(shapes[areas])
-                yield PathCollection(paths, facecolors=fills, edgecolors=border, linewidths=width)
+                yield PathCollection(paths, facecolors=fills, edgecolors=border, linewidths=thin)
             if (lines := np.isin(kinds, (_LINE, _RING))).any():
                 points = shapely.get_coordinates(shapes[lines])
                 parts = np.split(points, shapely.get_num_coordinates(shapes[lines]).cumsum()[:-1])
@@ -82,8 +83,9 @@ def _paths(polygons: NDArray[Any]) -> list[Path]:
     return list(map(Path, np.split(points, cuts), np.split(codes, cuts)))
 
 
-def _flatten(axes: Axes, collections: Iterable[Collection], frame: Frame, dpi: float) -> None:
+def _flatten(axes: Axes, collections: Iterable[Collection], frame: Frame) -> None:
     """Paint each collection on a clear canvas of the axes' size, and let it go."""
+    dpi = axes.figure.dpi
     figure = Figure((axes.bbox.width / dpi, axes.bbox.height / dpi), dpi, facecolor="none")
     canvas, sheet = FigureCanvasAgg(figure), figure.add_axes((0, 0, 1, 1))
     sheet.set(xlim=frame.limits[0], ylim=frame.limits[1])

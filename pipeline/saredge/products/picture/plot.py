@@ -48,14 +48,18 @@ def plot(
     target = Location.parse(output)
     if target.suffix != ".png":
         raise InputError(f"{target} must end in .png")
-    subject = open_subject(edges, image, call)
-    with publishing(target, marked, subject.paths, call.overwrite) as draft:
+    with (
+        open_subject(edges, image, call) as subject,
+        publishing(target, marked, subject.paths, call.overwrite) as draft,
+    ):
         view = _overview(subject, call, call.size)
         axes = drawing.sheet(Frame(subject.grid, view.window), view.factor, call.size)
         stretch = _draw(axes, subject, view)
         if subject.units:
             drawing.key(axes, stretch, subject.units)
         drawing.save(cast(Figure, axes.figure), draft)
+    if not subject.sources.pixels:
+        return subject.note
     extent = "{} x {} pixels".format(*view.window.shape)
     return f"{extent}{f', reduced {view.factor} times' if view.factor > 1 else ''}; {subject.note}"
 
@@ -63,18 +67,21 @@ def plot(
 def _on_axes(edges: Any, image: Any, axes: Axes | None, call: PlotCall) -> Axes:
     """Axes that already show an image keep it, and their limits, unless another is given."""
     over = axes is not None and bool(axes.images) and image is None
-    subject = open_subject(edges, image, call, backdrop=not over)
-    if axes is None:
-        from matplotlib import pyplot  # picks a backend, which no command needs
-
-        axes = pyplot.figure(figsize=(9, 7), layout="constrained").add_subplot()
-    fitting = int(_SHARPNESS * max(axes.bbox.size)) + 1
-    view = _overview(subject, call, call.size if "size" in call.model_fields_set else fitting)
-    if over:
-        _overlay(axes, subject, view, None)
-    else:
-        _draw(axes, subject, view)
+    with open_subject(edges, image, call, backdrop=not over) as subject:
+        axes = axes or _new_axes()
+        fitting = int(_SHARPNESS * max(axes.bbox.size)) + 1
+        view = _overview(subject, call, call.size if "size" in call.model_fields_set else fitting)
+        if over:
+            _overlay(axes, subject, view, None)
+        else:
+            _draw(axes, subject, view)
     return axes
+
+
+def _new_axes() -> Axes:
+    from matplotlib import pyplot  # picks a backend, which no command needs
+
+    return pyplot.figure(figsize=(9, 7), layout="constrained").add_subplot()
 
 
 def _overview(subject: Subject, call: PlotCall, size: int) -> Overview:

@@ -1,5 +1,7 @@
 """What a picture shows: one layer of a raster result or some features, and the image beneath."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -52,9 +54,18 @@ class Subject:
         return (*self.result.paths, *(self.image.paths if self.image else ()))
 
 
-def open_subject(source: Any, image: Any, call: PlotCall, backdrop: bool = True) -> Subject:
+@contextmanager
+def open_subject(
+    source: Any, image: Any, call: PlotCall, backdrop: bool = True
+) -> Iterator[Subject]:
     """Open a result, and with `backdrop`, the given image or else the one that it records."""
-    features = open_features(source).on(call.date) if are_features(source) else None
+    with open_features(source) if are_features(source) else nullcontext() as features:
+        yield _subject(source, features and features.on(call.date), image, call, backdrop)
+
+
+def _subject(
+    source: Any, features: Features | None, image: Any, call: PlotCall, backdrop: bool
+) -> Subject:
     if features:
         result = EdgeMap({}, Grid((0, 0)), features.detection, features.paths, features.date)
     else:
