@@ -162,6 +162,17 @@ def test_a_result_is_laid_over_what_the_axes_already_show(ax):
     assert [colour_at(ax, 20.5, y) for y in (10.5, 20.5)] == [LINES["edges"], (200, 0, 0)]
 
 
+def test_features_follow_an_earlier_picture_and_a_raster_that_lies_elsewhere_is_refused(
+    tmp_path, ax
+):
+    source = write_tif(tmp_path / "a.tif", stroke(), **UTM)
+    saredge.plot(source, ax=ax)
+    saredge.plot(saredge.lines(source).to_crs(4326), ax=ax)
+    np.testing.assert_allclose(ax.collections[0].get_segments(), [[(1055, 4895), (1455, 4895)]])
+    with pytest.raises(saredge.InputError, match="lies elsewhere"):
+        saredge.plot(stroke(), ax=ax)
+
+
 def test_no_features_give_an_empty_picture(tmp_path):
     saredge.lines(np.zeros((9, 9), bool), tmp_path / "a.gpkg")
     assert main(["plot", str(tmp_path / "a.gpkg"), str(tmp_path / "a.png")]) == 0

@@ -49,13 +49,25 @@ def paint(view: Overview, layer: str | None, grey: Floats | None) -> Bytes:
     return colours.as_bytes(picture)
 
 
+class _FramedImage(AxesImage):
+    """Remembers its frame, so that features of any CRS can be drawn over it later."""
+
+    frame: Frame
+
+
+def shown_frame(axes: Axes) -> Frame | None:
+    """The frame of the first overview that was laid on the axes."""
+    return next((image.frame for image in axes.images if isinstance(image, _FramedImage)), None)
+
+
 def lay(axes: Axes, pixels: Bytes, view: Overview, frame: Frame) -> None:
     """Put an overview's pixels in their place, and leave the axes' limits as they are."""
     corner = Affine.translation(view.window.left, view.window.top)
     place = Affine2D(np.array(frame.grid.affine @ corner @ Affine.scale(view.factor)).reshape(3, 3))
     extent = (0, pixels.shape[1], pixels.shape[0], 0)
-    image = AxesImage(axes, interpolation="antialiased", origin="upper", extent=extent)
+    image = _FramedImage(axes, interpolation="antialiased", origin="upper", extent=extent)
     image.set(data=pixels, transform=place + axes.transData, clip_path=axes.patch)
+    image.frame = frame
     axes.add_image(image)
 
 

@@ -61,6 +61,10 @@ class Features:
         return {**record, **steps.get(self.date, {})}
 
     @property
+    def size(self) -> int:
+        return sum(table.size for table in self.tables)
+
+    @property
     def are_water(self) -> bool:
         return bool(
             {self.record.get("product"), self.detection.get("product")} & {"water", "shore"}

@@ -27,8 +27,7 @@ _LINE, _RING, _POLYGON = 1, 2, 3
 
 def draw(axes: Axes, features: Features, frame: Frame) -> None:
     """Draw the features that lie in the frame."""
-    count = sum(table.size for table in features.tables)
-    in_view = max(count * frame.window.size / np.prod(frame.grid.shape), 1)
+    in_view = max(features.size * frame.window.size / np.prod(frame.grid.shape), 1)
     spacing = np.sqrt(axes.bbox.width * axes.bbox.height / in_view)
     # A twelfth of the features' spacing, so that many of them do not merge into one sheet.
     width = float(np.clip(spacing / axes.figure.dpi * 6, _THINNEST, _WIDEST))

@@ -72,7 +72,7 @@ def _on_axes(edges: Any, image: Any, axes: Axes | None, call: PlotCall) -> Axes:
         fitting = int(_SHARPNESS * max(axes.bbox.size)) + 1
         view = _overview(subject, call, call.size if "size" in call.model_fields_set else fitting)
         if over:
-            _overlay(axes, subject, view, None)
+            _draw_over(axes, subject, view)
         else:
             _draw(axes, subject, view)
     return axes
@@ -103,6 +103,23 @@ def _draw(axes: Axes, subject: Subject, view: Overview) -> Normalize:
     drawing.label(axes, Frame(subject.grid, view.window), subject.title)
     _overlay(axes, subject, view, stretch(shown).data if subject.units else shown + colours.PLAIN)
     return stretch
+
+
+def _draw_over(axes: Axes, subject: Subject, view: Overview) -> None:
+    """Draw the result alone, over an image that the axes already show."""
+    if subject.features and (frame := drawing.shown_frame(axes)):
+        return outlines.draw(axes, subject.features, frame)
+    (low, high), (first, last) = (
+        np.sort(limits).T
+        for limits in (Frame(subject.grid, view.window).limits, (axes.get_xlim(), axes.get_ylim()))
+    )
+    is_empty = subject.features and not subject.features.size
+    if ((high < first) | (low > last)).any() and not is_empty:
+        raise InputError(
+            f"the axes show an image at x {first[0]:g} to {last[0]:g}, y {first[1]:g} to "
+            f"{last[1]:g}, and the result lies elsewhere: give empty axes"
+        )
+    _overlay(axes, subject, view, None)
 
 
 def _overlay(axes: Axes, subject: Subject, view: Overview, grey: Floats | None) -> None:
