@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from pyproj import CRS, Transformer
+from pyproj import CRS, Proj, Transformer
+from pyproj.exceptions import ProjError
 from rasterio.control import GroundControlPoint
 from rasterio.rpc import RPC
 from rasterio.transform import GCPTransformer, RPCTransformer
@@ -15,6 +16,9 @@ from rasterio.transform import GCPTransformer, RPCTransformer
 from saredge.errors import InputError
 from saredge.geo.grid import IDENTITY, Grid, same_crs
 from saredge_kernels.arrays import Doubles
+
+_DISTORTION = 0.01
+"""The error in area up to which a projection's own metres are taken. UTM stays within it."""
 
 
 def ground_crs(grid: Grid) -> str | None:
@@ -51,14 +55,35 @@ def pixel_areas(grid: Grid, points: Doubles) -> Doubles | None:
     """The square metres that a pixel covers at each point of the image, if that is known."""
     if not (name := ground_crs(grid)):
         return None
-    crs, here = CRS(name), to_ground(grid, points)
-    across, down = (to_ground(grid, points + step) - here for step in np.eye(2))
-    unit = crs.axis_info[0].unit_conversion_factor
+    corners = [to_ground(grid, points + step) for step in ((0, 0), (1, 0), (0, 1))]
+    if flat := equal_area(grid):
+        corners = [np.column_stack(flat.transform(*each.T)) for each in corners]
+    unit = 1 if flat else CRS(name).axis_info[0].unit_conversion_factor
+    across, down = corners[1] - corners[0], corners[2] - corners[0]
     areas: Doubles = np.abs(across[:, 0] * down[:, 1] - across[:, 1] * down[:, 0]) * unit**2
-    if crs.is_geographic and (ellipsoid := crs.get_geod()):
-        latitude = here[:, 1] * unit
-        areas *= (ellipsoid.b / (1 - ellipsoid.es * np.sin(latitude) ** 2)) ** 2 * np.cos(latitude)
     return areas
+
+
+def equal_area(grid: Grid) -> Transformer | None:
+    """From the ground to metres that give areas on the ellipsoid, if the grid's own do not."""
+    crs = CRS(name) if (name := ground_crs(grid)) else None
+    if crs is None or crs.geodetic_crs is None or (ellipsoid := crs.get_geod()) is None:
+        return None
+    places = np.array([(0.5, 0.5), (0, 0), (0, 1), (1, 0), (1, 1)]) * grid.shape[::-1]
+    try:
+        to_degrees = Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True)
+        longitudes, latitudes = to_degrees.transform(*to_ground(grid, places).T)
+        shape = {"a": ellipsoid.a, "b": ellipsoid.b, "lon_0": longitudes[0]}
+        if crs.is_geographic:
+            flat = Proj(proj="cea", **shape)
+        else:
+            scales = Proj(crs).get_factors(longitudes, latitudes).areal_scale
+            if np.allclose(scales, 1, rtol=_DISTORTION):
+                return None
+            flat = Proj(proj="laea", lat_0=latitudes[0], **shape)
+        return Transformer.from_crs(crs, flat.crs, always_xy=True)
+    except ProjError:  # a projection that cannot be undone
+        return None
 
 
 def reproject(points: Doubles, source: str | None, target: str | None) -> Doubles:

@@ -1,6 +1,7 @@
 """From an image to a file of polygons in one command."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from unittest.mock import patch
@@ -9,6 +10,7 @@ import geopandas
 import numpy as np
 import pytest
 import xarray as xr
+from affine import Affine
 from geopandas.testing import assert_geodataframe_equal
 
 import saredge
@@ -125,6 +127,18 @@ def test_each_date_has_its_own_polygons(tmp_path, suffix):
     result = saredge.water(cube, each="time")
     assert saredge.polygons(result).area_px.tolist() == frame.area_px.tolist()
     assert saredge.lines(result).date.equals(frame.date)
+
+
+@pytest.mark.parametrize(
+    ("crs", "size", "north"), [("EPSG:3857", 10, 8e6), ("EPSG:4326", 1e-4, 60)]
+)
+def test_the_summary_and_the_polygons_agree_on_the_area(tmp_path, capsys, crs, size, north):
+    transform = Affine(size, 0, 5, 0, -size, north)
+    scene = write_tif(tmp_path / "scene.tif", lake(), crs=crs, transform=transform)
+    assert main(["water", str(scene), str(tmp_path / "out.gpkg")]) == 0
+    stated = float(re.search(r"water: (\S+) km²", capsys.readouterr().out)[1])
+    traced = geopandas.read_file(tmp_path / "out.gpkg", layer="water")["area"].sum()
+    assert traced / 1e6 == pytest.approx(stated, rel=0.01)
 
 
 def test_a_cluster_gives_the_same_polygons(scene, tmp_path, cluster):

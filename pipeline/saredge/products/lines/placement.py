@@ -4,15 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from pyproj import CRS, Proj, Transformer
-from pyproj.exceptions import ProjError
+from pyproj import CRS, Transformer
 
 from saredge.geo.grid import Grid
-from saredge.geo.transforms import ground_crs, to_ground
+from saredge.geo.transforms import equal_area, ground_crs, to_ground
 from saredge_kernels.arrays import Doubles, Longs
-
-_DISTORTION = 0.01
-"""The error in area up to which a projection's own metres are taken. UTM stays within it."""
 
 
 @dataclass(frozen=True)
@@ -56,25 +52,7 @@ class Placement:
 
     @cached_property
     def _equal_area(self) -> Transformer | None:
-        """To a map on which areas are those on the ellipsoid, where the CRS's own are not."""
-        crs = self._crs
-        if crs is None or crs.geodetic_crs is None or (ellipsoid := crs.get_geod()) is None:
-            return None
-        places = np.array([(0.5, 0.5), (0, 0), (0, 1), (1, 0), (1, 1)]) * self.grid.shape[::-1]
-        try:
-            to_degrees = Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True)
-            longitudes, latitudes = to_degrees.transform(*self.place(places).T)
-            shape = {"a": ellipsoid.a, "b": ellipsoid.b, "lon_0": longitudes[0]}
-            if crs.is_geographic:
-                flat = Proj(proj="cea", **shape)
-            else:
-                scales = Proj(crs).get_factors(longitudes, latitudes).areal_scale
-                if np.allclose(scales, 1, rtol=_DISTORTION):
-                    return None
-                flat = Proj(proj="laea", lat_0=latitudes[0], **shape)
-            return Transformer.from_crs(crs, flat.crs, always_xy=True)
-        except ProjError:  # a projection that cannot be undone
-            return None
+        return equal_area(self.grid)
 
     @cached_property
     def _crs(self) -> CRS | None:
