@@ -1,14 +1,19 @@
+from itertools import product
+
 import geopandas
 import numpy as np
 import pyogrio
 import pytest
+import rasterio
 import shapely
 from affine import Affine
 from geopandas.testing import assert_geodataframe_equal
 from pyproj import Geod
+from rasterio.control import GroundControlPoint
 from rasterio.features import rasterize
 
 import saredge
+from tests.products.lines.maps import write_tif
 from tests.products.polygons.results import UTM, blobs, numbered, offsets, result, spiral
 
 
@@ -24,6 +29,11 @@ def drawn_labels(seed):
             return numbered(1 + np.indices((20, 130)).sum(0) % 2)
         case 3:  # rings within rings, which share two labels
             return 1 + np.hypot(*(np.indices(shape) - 70)).astype(int) // 4 % 2
+        case 4:  # slivers of many lengths, which lie across a tile's side by any amount
+            labels = np.ones((600, 128), int)
+            for n, (length, shift) in enumerate(product(range(13, 23), range(-3, 27))):
+                labels[2 * n, 64 - shift : 64 - shift + length] = 2 + n
+            return np.roll(labels, 1, 0)
     values = blobs(rng, shape, rng.choice([0, 1, 3]))
     return numbered(values + 1 - seed // 3 % 2) if seed % 4 else values
 
@@ -90,6 +100,18 @@ def test_areas_are_on_the_ellipsoid_where_the_map_distorts_them(crs, transform):
     degrees = frame.to_crs(4326).geometry
     true = [abs(Geod(ellps="WGS84").geometry_area_perimeter(each)[0]) for each in degrees]
     assert np.allclose(frame["area"], true, rtol=5e-3)
+
+
+def test_control_points_bend_the_polygons_together(tmp_path):
+    places = [(row, column) for row in (0, 75, 150) for column in (0, 100, 200)]
+    gcps = [GroundControlPoint(r, c, 5 + c / 1e3 + (r / 1e3) ** 2, 50 - r / 1e3) for r, c in places]
+    labels = numbered(1 + blobs(np.random.default_rng(0), (150, 200), 4)).astype(np.uint32)
+    path = write_tif(tmp_path / "labels.tif", labels, gcps=gcps, crs="EPSG:4326")
+    with rasterio.open(path, "r+") as raster:
+        raster.descriptions = ["region"]
+    frame = saredge.polygons(path)
+    assert frame.crs == "EPSG:4326" and frame.is_valid.all() and frame.is_valid_coverage()
+    assert np.allclose(frame.total_bounds, (5, 49.85, 5.2225, 50), atol=1e-3)
 
 
 def coast():

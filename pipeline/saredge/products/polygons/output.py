@@ -52,11 +52,12 @@ class VectorOutput(Output):
         for name in self.side_folder.children():
             if name.endswith(".partial"):
                 (self.side_folder / name).delete()
-        if (zarr_group.read_record(self.staging) or {}).get("complete"):
+        staged = (zarr_group.read_record(self.staging) or {}).get("complete")
+        if staged and not self.overwrite:  # which would replace it at once
             with open_pool(ClusterSettings.parse({"workers": self.workers})) as pool:
                 self._trace(pool, lambda: None)
-        elif not self.unfinished():
-            self.staging.delete()
+        elif staged or not self.unfinished():
+            self._drop_staging()
 
     def as_frame(self) -> Any:
         """The polygons as a GeoDataFrame, with the record as its attribute `saredge`."""
@@ -82,7 +83,12 @@ class VectorOutput(Output):
         layers = [first._replace(batches=_then(first.batches, check)), *others]
         crs = ground_crs(maps[0].grid)
         files.write(layers, self.location, crs, record, (), self.overwrite, self.side_folder)
-        zarr_group.amend(self.staging, {"complete": False})
+        self._drop_staging()
+
+    def _drop_staging(self) -> None:
+        """The record goes first, so that what a kill leaves is never taken for whole."""
+        for name in zarr_group.ROOT_FILES:
+            (self.staging / name).delete()
         self.staging.delete()
 
     def _inspected(self, function: Callable[..., Any]) -> Any:
