@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import rasterio
 from scipy import ndimage
+from skimage.filters import threshold_otsu
 from skimage.morphology import skeletonize
 from skimage.segmentation import find_boundaries
 
+import saredge
 from harness.scored import SETS, Sets
 
 WATER, LAND, UNLABELLED = 1, 0, 255
@@ -53,6 +55,11 @@ def panoptic(found: np.ndarray, true: np.ndarray) -> Panoptic:
     return Panoptic(float(iou[matched].sum()), *counts)
 
 
+def regions_of(image: np.ndarray, **settings: object) -> np.ndarray:
+    """saredge's labels for an image, found on one thread."""
+    return saredge.regions(image, layers="region", workers=1, **settings).region.values
+
+
 def quality_by_set(find: Callable[[np.ndarray], np.ndarray], sets: Sets) -> dict[str, float]:
     """Panoptic quality of `find(image) -> labels` on each set, and the mean over the sets."""
     scores = {
@@ -88,6 +95,23 @@ def load_shores(data: str | Path) -> Iterator[Shore]:
     for truth in sorted(Path(data, "water").glob("*.truth.tif")):
         path = truth.with_name(truth.name.replace(".truth", ""))
         yield Shore(path, _read(truth), 8 if path.name.startswith("kompsat") else 3)
+
+
+def water_of(image: np.ndarray | Path, **settings: object) -> np.ndarray:
+    """saredge's water in an image, found on one thread."""
+    return saredge.water(image, layers="water", workers=1, **settings).water.values == WATER
+
+
+def otsu(shore: Shore) -> np.ndarray:
+    """The usual method: Otsu's threshold on the first band in dB, smoothed by 2.5 pixels.
+
+    KOMPSAT-5, whose counts are intensity, is smoothed four times as far.
+    """
+    band = _read(shore.path)
+    counts = band.dtype.kind == "u"
+    decibels = 10 * np.log10(np.maximum(band, 1)) if counts else band
+    smooth = ndimage.gaussian_filter(decibels, 10 if counts else 2.5)
+    return smooth < threshold_otsu(smooth)
 
 
 def water_scores(found: np.ndarray, mask: np.ndarray, tolerance: int = 3) -> dict[str, float]:

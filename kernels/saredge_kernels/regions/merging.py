@@ -17,7 +17,14 @@ from saredge_kernels.regions import graph
 from saredge_kernels.regions.basins import NONE, number_sets, union
 from saredge_kernels.regions.graph import AREA, EVIDENCE, GROUPS, LENGTH, RANK, A, B
 
-BY_EVIDENCE, BY_CONTRAST, BY_SIZE = range(3)
+BY_EVIDENCE, BY_ODDS, BY_STEP, BY_SIZE = range(4)
+"""A border costs its mean probability of an edge; the log odds that it is real; the step in log
+power across it; or the contrast for each pixel of its length."""
+_ODDS = -21.7, 8.5, 3.15, 0.85, 0.8
+"""Log odds: a constant, the weight of the probability, and those of the logarithms of the regions'
+size, the contrast and the length. They gave the best panoptic quality on simulated scenes."""
+_LARGE = 250.0
+"""Size counts for less and less as it nears this."""
 Heap = list[tuple[float, Any, Any]]
 """Borders by cost, then rank, with their rows."""
 
@@ -29,6 +36,8 @@ class Rule(NamedTuple):
     limit: float
     min_area: float = 0.0
     """`BY_SIZE` merges only regions of fewer pixels."""
+    pixel: float = 1.0
+    """The side of the network's pixels, in which `BY_ODDS` measures."""
 
 
 @inline
@@ -39,7 +48,23 @@ def _cost(rule: Rule, regions: Longs, border: Longs) -> float:
     one, other = regions[border[A]], regions[border[B]]
     if rule.kind == BY_SIZE and min(one[AREA], other[AREA]) >= rule.min_area:
         return np.inf
-    return float(_contrast(one, other) / border[LENGTH])
+    if rule.kind == BY_STEP:
+        return _step(one, other)
+    contrast: float = _contrast(one, other) / border[LENGTH]
+    if rule.kind == BY_SIZE:
+        return contrast
+    size = 1 / (rule.pixel**2 * (1 / one[AREA] + 1 / other[AREA]) + 1 / _LARGE)
+    odds = _ODDS[0] + _ODDS[1] * evidence + _ODDS[2] * np.log(size)
+    odds += _ODDS[3] * np.log(0.01 + contrast / rule.pixel)
+    return float(odds + _ODDS[4] * np.log(border[LENGTH] / rule.pixel))
+
+
+@inline
+def _step(one: Longs, other: Longs) -> float:
+    """The difference of mean log power over all bands."""
+    first = one[GROUPS + graph.LOGS :: 3].sum() / one[GROUPS + graph.COUNT :: 3].sum()
+    second = other[GROUPS + graph.LOGS :: 3].sum() / other[GROUPS + graph.COUNT :: 3].sum()
+    return float(abs(first - second) / graph.LOG_STEPS)
 
 
 @inline

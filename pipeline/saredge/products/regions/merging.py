@@ -1,5 +1,6 @@
 """The merges that need the whole image's graph, and the regions that they leave."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +9,7 @@ from saredge.core.scene import Raw
 from saredge.products.regions.graph import RegionGraph, merged
 from saredge.products.regions.segmenter import Segmenter
 from saredge_kernels.arrays import Ints
-from saredge_kernels.regions.merging import BY_CONTRAST, BY_SIZE, Rule
-
-MOST_CONTRAST = 0.25
+from saredge_kernels.regions.merging import BY_ODDS, BY_SIZE, Rule
 
 
 class Labelling(NamedTuple):
@@ -21,11 +20,13 @@ class Labelling(NamedTuple):
     findings: dict[str, Any]
 
 
-def final_regions(regions: RegionGraph, segmenter: Segmenter) -> tuple[RegionGraph, Ints]:
-    """Merge neighbours that their statistics cannot tell apart."""
-    settings = segmenter.settings
-    by_contrast = Rule(BY_CONTRAST, MOST_CONTRAST / settings.sensitivity)
-    return merged(regions, by_contrast)
+def final_regions(
+    regions: RegionGraph, segmenter: Segmenter, log_odds: float = 0
+) -> tuple[RegionGraph, Ints]:
+    """Merge across the borders whose log odds of being real are lower than this."""
+    limit = log_odds - 2 * math.log(segmenter.settings.sensitivity)
+    rule = Rule(BY_ODDS, limit, pixel=2.0**segmenter.evidence.halvings)
+    return merged(regions, rule, rule)  # merges bring further borders under the limit
 
 
 def label_regions(regions: RegionGraph, segmenter: Segmenter) -> Labelling:

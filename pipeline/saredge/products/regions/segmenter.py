@@ -33,9 +33,10 @@ SMOOTHING = 0.7
 """The σ by which the ridge map is smoothed, in the network's pixels."""
 FLOOR = TOP + math.log(0.02)
 """Ground whose ridge map is lower is one basin, which spares most of the merging."""
-CREST, PENALTY = TOP + math.log(0.2), 3.0
+CREST, PENALTY = TOP + math.log(0.2), 0.0
 """A border whose ridge is lower than the first loses the second in log odds for each unit."""
-BY_EVIDENCE = merging.Rule(merging.BY_EVIDENCE, 0.45)
+BY_EVIDENCE = merging.Rule(merging.BY_EVIDENCE, 0.15)
+"""Only borders that are plainly none go by their evidence alone."""
 MOST_GROUPS = 4
 _MARGIN = 2
 _POLARISATION = re.compile(r"(?<![a-z])(vv|vh|hv|hh)(?![a-z])")

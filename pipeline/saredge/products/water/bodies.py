@@ -13,16 +13,22 @@ from saredge.products.water.classify import classify
 from saredge.settings.regions import WaterSettings
 from saredge_kernels.arrays import Flags, Ints
 
+_LOG_ODDS = -6.0
+"""Water keeps far weaker borders than regions do: a needless one merely dissolves."""
+
 
 def label_water(regions: RegionGraph, segmenter: Segmenter) -> Labelling:
     """Flag the water, and number its bodies in raster order. Land has the number 0."""
     settings = cast(WaterSettings, segmenter.settings)
-    regions, places = final_regions(regions, segmenter)
-    wet, threshold = classify(regions, settings.threshold)
+    regions, places = final_regions(regions, segmenter, _LOG_ODDS)
+    if (threshold := settings.threshold) is None:
+        wet, threshold = classify(regions, 2.0**segmenter.evidence.halvings, settings.sensitivity)
+    else:
+        wet = regions.mean_db < threshold
     for kind in (True, False):  # ponds go before islands, so that a pond on an islet goes with it
         bodies, owners = _dissolved(regions, wet)
-        small = (bodies.area < settings.min_area) & np.isin(range(len(bodies)), bodies.pairs)
-        small |= kind & (bodies.area < settings.min_area)
+        bordered = np.bincount(bodies.pairs.ravel(), minlength=len(bodies)) > 0
+        small = (bodies.area < settings.min_area) & (kind | bordered)  # amid nodata is no island
         wet = np.where(small[owners] & (wet == kind), not kind, wet)
     bodies, owners = _dissolved(regions, wet)
     is_water = np.bincount(owners, wet, len(bodies)) > 0
