@@ -26,6 +26,6 @@ fields = saredge.polygons(saredge.regions(cube, min_area=100))
 print(len(fields), "regions")
 
 figure, (series, ground) = plt.subplots(1, 2, figsize=(12, 5), layout="constrained")
-hectares.plot.bar(ax=series, ylabel="water, in hectares")
+hectares.plot.bar(ax=series, rot=0, ylabel="water, in hectares")
 saredge.plot(fields, image=cube, ax=ground)
 figure.savefig(picture)

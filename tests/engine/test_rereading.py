@@ -36,3 +36,8 @@ def test_many_lazy_dates_give_the_same_bits_after_few_computes(stored, evidence)
         lazy = saredge.detect(stored.chunk(time=1, x=50), tile=64, evidence=evidence)
     assert len(computes) <= 3 * 8
     assert_same(lazy.compute(), saredge.detect(stored.compute(), evidence=evidence))
+
+
+def test_a_cluster_gives_the_same_bits(stored, cluster):
+    result = saredge.detect(stored.chunk(time=1, x=50), tile=64, scheduler=cluster)
+    assert_same(result, saredge.detect(stored.compute()))

@@ -1,12 +1,13 @@
 """Splits the user's inputs along one dimension, such as time, into images of their own."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from saredge.core.labels import label_of
+from saredge.core.labels import label_of, span
 from saredge.errors import InputError
 from saredge.geo.cf import dates
 from saredge.geo.grid import Grid
@@ -19,6 +20,8 @@ from saredge.settings.inputs import InputSettings
 
 _TIME = ("time", "date")
 """The dimensions that dated files and bands stand along."""
+_PERIOD = re.compile(r"(19|20)\d\d(-\d\d){0,2}(T[\d:.]+| [\d:.]+)?")
+"""A word of `band` that chooses dates, where the others choose bands within each."""
 
 
 @dataclass(frozen=True)
@@ -60,14 +63,17 @@ class Step:
     def open(self, settings: InputSettings, grid: Grid | None = None) -> Image:
         """The image, just as if it had been given alone. It must lie on `grid`."""
         items = [each for p in self.parts for each in ([p.item] if p.whole else p.sources)]
+        dated = isinstance(self.value, np.datetime64)
+        bands = tuple(w for w in settings.band or () if not (dated and _PERIOD.fullmatch(w)))
         try:
-            image = open_image(items, settings)
+            image = open_image(items, settings.model_copy(update={"band": bands or None}))
         except InputError as error:
             raise InputError(f"{self.dim} {self.label}: {error}") from None
         if grid and (difference := grid.difference(image.grid)):
             raise InputError(
                 f"{self.dim} {self.label} lies on another grid than the rest of the stack "
-                f"({difference}): warp all to one grid, or give each an output of its own"
+                f"({difference}): bring all to one extent, as gdalwarp -te does, "
+                "or give each an output of its own"
             )
         return replace(image, inputs=self.inputs)
 
@@ -77,7 +83,7 @@ def split(inputs: Any, dim: str, settings: InputSettings) -> list[Step]:
     items = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     if not items:
         raise InputError("no input was given")
-    opened = [open_sources(item, BackscatterChoice(settings.variable)) for item in items]
+    opened = [_opened(item, settings) for item in items]
     places = [[list(_places(source, dim)) for source in sources] for sources in opened]
     named = (v for item in places for source in item for v, by_name in source if by_name)
     starts = passes(named)
@@ -90,7 +96,24 @@ def split(inputs: Any, dim: str, settings: InputSettings) -> list[Step]:
     dated = [isinstance(step.value, np.datetime64) for step in steps]
     if any(dated) and not all(dated):
         raise InputError(f"only some of the inputs have dates along {dim}")
-    return sorted(steps, key=lambda step: step.value) if all(dated) else steps
+    return _chosen(sorted(steps, key=lambda step: step.value), settings) if all(dated) else steps
+
+
+def _opened(item: Any, settings: InputSettings) -> list[Source]:
+    """An input's sources. The first names the variables that were passed over."""
+    first, *others = open_sources(item, choose := BackscatterChoice(settings.variable))
+    return [replace(first, left_out=(*first.left_out, *choose.left_out)), *others]
+
+
+def _chosen(steps: list[Step], settings: InputSettings) -> list[Step]:
+    """The dates that fall in the years, months or days that `band` names, or else all."""
+    periods = tuple(w.replace(" ", "T") for w in settings.band or () if _PERIOD.fullmatch(w))
+    times = [str(np.datetime_as_string(step.value, "ns")) for step in steps]
+    for period in periods:
+        if not any(time.startswith(period) for time in times):
+            labels = span([step.label for step in steps])
+            raise InputError(f"no date of the input falls in {period}: it has {labels}")
+    return [s for s, time in zip(steps, times, strict=True) if time.startswith(periods or "")]
 
 
 def _parts(

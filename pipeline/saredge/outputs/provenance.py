@@ -18,7 +18,7 @@ from saredge.version import __version__
 Record = dict[str, Any]
 REQUEST = ("product", "settings", "identity", "zarr_format")
 """The parts of a record in which a rerun must agree."""
-SHARED = ("version", "format", "product", "settings", "shape")
+SHARED = ("version", "format", "product", "settings", "given", "shape")
 """The parts of a request that all the steps of a stack share."""
 _MOST_DIFFERENCES = 4
 _FORMER_DEFAULTS: dict[str, Record] = {

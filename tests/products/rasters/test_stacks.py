@@ -1,6 +1,9 @@
 """One result for each date."""
 
 import json
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
@@ -269,3 +272,50 @@ def test_lines_and_scores_are_those_of_each_date(form, tmp_path):
     assert (
         saredge.evaluate(output, cube([1, 2]), date=np.datetime64("2024-01-02")).score == expected
     )
+
+
+def test_band_chooses_dates_and_bands_within_them():
+    data = cube([1, 2, 12])
+    result = saredge.detect(data, band="2024-01-02,2024-01-12,vh", method="sobel", **STORED)
+    assert_same(result, saredge.detect(data.vh[1:], method="sobel", **STORED))
+    with pytest.raises(InputError, match="no date of the input falls in 2024-02"):
+        saredge.detect(data, band="2024-02", each="time")
+
+
+def test_a_new_date_in_another_zone_is_refused(tmp_path):
+    saredge.detect(cube([1]), tmp_path / "e.zarr", method="sobel", **STORED)
+    with pytest.raises(InputError, match="not the same epsg"):
+        saredge.detect(cube([2]).rio.write_crs(32634), tmp_path / "e.zarr", method="sobel", **STORED)
+
+
+def test_a_stack_on_s3_is_grown_and_replaced(bucket):
+    output, settings = f"{bucket}/e.zarr", STORED | {"method": "sobel", "layers": "edges"}
+    saredge.detect(cube([1]), output, **settings)
+    assert_same(saredge.detect(cube([1, 2]), output, **settings), saredge.detect(cube([1, 2]), **settings))
+    assert days_of(saredge.detect(cube([3]), output, overwrite=True, **settings)) == [3]
+    assert "edited" not in status(output, deep=True)[1]
+    assert Location.parse(bucket).children() == ["e.zarr"]
+
+
+def test_a_cluster_gives_the_same_stack(cluster, tmp_path):
+    files, expected = dated_files(tmp_path / "in", [1, 2]), saredge.detect(cube([1, 2]), **STORED)
+    assert_same(saredge.detect(files, tmp_path / "e.zarr", scheduler=cluster, **STORED), expected)
+    assert_same(saredge.detect(cube([1, 2]), scheduler=cluster, **STORED), expected)
+
+
+def test_adding_a_date_survives_a_kill(tmp_path, tiles):
+    output, settings = tmp_path / "e.zarr", STORED | {"tile": 16, "method": "sobel"}
+    saredge.detect(dated_files(tmp_path / "in", [1]), output, **settings)
+    before, files = chunk_times(output), dated_files(tmp_path / "in", [2, 3, 4])
+    flags = "--each=time", "--tile=16", "--method=sobel"
+    with subprocess.Popen([sys.executable, "-m", "saredge", "detect", *flags, *files, output]) as run:
+        while run.poll() is None and not (output / ".saredge/steps/2/tiles").exists():
+            time.sleep(0.002)
+        run.kill()
+    assert days_of(xr.open_zarr(output)) == [1]
+    assert "more are unfinished" in status(str(output))[1]
+    tiles.clear()
+    result = saredge.detect(files, output, **settings)
+    assert len(tiles) <= 2 * 48
+    assert before.items() <= chunk_times(output).items()
+    assert_same(result, saredge.detect(files, **settings | {"tile": 64}))

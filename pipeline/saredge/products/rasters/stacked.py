@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from pyproj import CRS
+
 from saredge.core.labels import span
 from saredge.engine.plan import Plan, plan
 from saredge.engine.pools.choice import Pool, open_pool
@@ -77,8 +79,9 @@ class _StackJob:
         masks = {
             name: d for name, d in identity["files"].items() if settings.mask and name not in own
         }
+        epsg = CRS(self.first.grid.crs).to_epsg() if self.first.grid.crs else None
         self.request = provenance.stack_request(self.first, settings) | {
-            "identity": {"files": masks, "grid": identity["grid"]},
+            "identity": {"files": masks, "grid": identity["grid"], "epsg": epsg},
             "zarr_format": settings.zarr_format if isinstance(output, ZarrOutput) else 2,
         }
 
