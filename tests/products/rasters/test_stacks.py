@@ -285,13 +285,17 @@ def test_band_chooses_dates_and_bands_within_them():
 def test_a_new_date_in_another_zone_is_refused(tmp_path):
     saredge.detect(cube([1]), tmp_path / "e.zarr", method="sobel", **STORED)
     with pytest.raises(InputError, match="not the same epsg"):
-        saredge.detect(cube([2]).rio.write_crs(32634), tmp_path / "e.zarr", method="sobel", **STORED)
+        saredge.detect(
+            cube([2]).rio.write_crs(32634), tmp_path / "e.zarr", method="sobel", **STORED
+        )
 
 
 def test_a_stack_on_s3_is_grown_and_replaced(bucket):
     output, settings = f"{bucket}/e.zarr", STORED | {"method": "sobel", "layers": "edges"}
     saredge.detect(cube([1]), output, **settings)
-    assert_same(saredge.detect(cube([1, 2]), output, **settings), saredge.detect(cube([1, 2]), **settings))
+    assert_same(
+        saredge.detect(cube([1, 2]), output, **settings), saredge.detect(cube([1, 2]), **settings)
+    )
     assert days_of(saredge.detect(cube([3]), output, overwrite=True, **settings)) == [3]
     assert "edited" not in status(output, deep=True)[1]
     assert Location.parse(bucket).children() == ["e.zarr"]
@@ -308,7 +312,9 @@ def test_adding_a_date_survives_a_kill(tmp_path, tiles):
     saredge.detect(dated_files(tmp_path / "in", [1]), output, **settings)
     before, files = chunk_times(output), dated_files(tmp_path / "in", [2, 3, 4])
     flags = "--each=time", "--tile=16", "--method=sobel"
-    with subprocess.Popen([sys.executable, "-m", "saredge", "detect", *flags, *files, output]) as run:
+    with subprocess.Popen(
+        [sys.executable, "-m", "saredge", "detect", *flags, *files, output]
+    ) as run:
         while run.poll() is None and not (output / ".saredge/steps/2/tiles").exists():
             time.sleep(0.002)
         run.kill()
