@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -307,21 +306,27 @@ def test_a_cluster_gives_the_same_stack(cluster, tmp_path):
     assert_same(saredge.detect(cube([1, 2]), scheduler=cluster, **STORED), expected)
 
 
-def test_adding_a_date_survives_a_kill(tmp_path, tiles):
-    output, settings = tmp_path / "e.zarr", STORED | {"tile": 16, "method": "sobel"}
+KILLED_AT_THE_SIXTH_TILE = """
+import itertools, os, signal, sys
+from saredge.cli import main
+from saredge.engine.work import Work
+
+run, count = Work.run, itertools.count(1)
+Work.run = lambda *given: run(*given) if next(count) < 6 else os.kill(os.getpid(), signal.SIGKILL)
+main(sys.argv[1:])
+"""
+
+
+def test_adding_dates_survives_a_kill(tmp_path, tiles):
+    output, settings = tmp_path / "e.zarr", STORED | {"method": "sobel"}
     saredge.detect(dated_files(tmp_path / "in", [1]), output, **settings)
-    before, files = chunk_times(output), dated_files(tmp_path / "in", [2, 3, 4])
-    flags = "--each=time", "--tile=16", "--method=sobel"
-    with subprocess.Popen(
-        [sys.executable, "-m", "saredge", "detect", *flags, *files, output]
-    ) as run:
-        while run.poll() is None and not (output / ".saredge/steps/2/tiles").exists():
-            time.sleep(0.002)
-        run.kill()
+    before, files = chunk_times(output), dated_files(tmp_path / "in", [2, 3])
+    command = "detect", "--each=time", "--method=sobel", "--workers=1", *files, output
+    subprocess.run([sys.executable, "-c", KILLED_AT_THE_SIXTH_TILE, *command], check=False)
     assert days_of(xr.open_zarr(output)) == [1]
     assert "more are unfinished" in status(str(output))[1]
     tiles.clear()
     result = saredge.detect(files, output, **settings)
-    assert len(tiles) <= 2 * 48
+    assert len(tiles) == 3
     assert before.items() <= chunk_times(output).items()
-    assert_same(result, saredge.detect(files, **settings | {"tile": 64}))
+    assert_same(result, saredge.detect(files, **settings))
