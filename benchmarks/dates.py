@@ -1,4 +1,4 @@
-"""Measures stacks: `python -m benchmarks.dates adding|lazy`.
+"""Measures stacks: `python -m benchmarks.dates adding [SIDE]|lazy`.
 
 `adding` gives the processor time of a first run on 30 dates, and of adding one more. `lazy` gives
 the peak memory of the lazy route on 4 and on 64 dates, fused and with `each`.
@@ -8,6 +8,7 @@ import json
 import resource
 import subprocess
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -37,22 +38,32 @@ def cube(count: int, side: int = SIDE) -> xr.DataArray:
     return xr.DataArray(values, coords, name="vv").rio.write_crs(32631)
 
 
-def seconds(*arguments: object) -> float:
-    """The processor time of a command."""
+def command_seconds(source: Path, output: Path) -> float:
+    """The processor time of the command, with its start-up."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command = [sys.executable, "-m", "saredge", *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    command = [sys.executable, "-m", "saredge", "detect", "--each=time", source, output]
+    subprocess.run(command, check=True, capture_output=True)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def call_seconds(source: Path, output: Path) -> float:
+    before = time.process_time()
+    saredge.detect(source, output, each="time")
+    return time.process_time() - before
 
 
 def adding(folder: Path, side: int) -> None:
     dates, store = cube(31, side), folder / "cube.zarr"
     dates[:30].to_zarr(store, zarr_format=2)
-    command = "detect", "--each=time", store, folder / "edges.zarr"
-    first = seconds(*command)
+    saredge.detect(dates[0].compute())
+    ways = {"command": command_seconds, "call": call_seconds}
+    first = {name: way(store, folder / f"{name}.zarr") for name, way in ways.items()}
     dates[30:].to_zarr(store, append_dim="time")
-    added, idle = seconds(*command), seconds(*command)
-    print(f"30 dates of {side}²: {first:.1f} s; one more: {added:.1f} s; none: {idle:.1f} s")
+    for name, way in ways.items():
+        added, idle = (way(store, folder / f"{name}.zarr") for _ in range(2))
+        print(
+            f"{name}, {side}²: 30 dates {first[name]:.1f} s, one more {added:.2f}, none {idle:.2f}"
+        )
 
 
 def lazy_run(store: str, count: int, each: str | None) -> None:
