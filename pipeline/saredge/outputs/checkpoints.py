@@ -208,7 +208,8 @@ class StoredCheckpoints:
         self.check()
         if not self.group.remote:
             self._drop_drafts()
-        zarr_group.amend(self.group, {"complete": True} | outcome)
+        if self.step is None:  # a stack's journal has done this
+            zarr_group.amend(self.group, {"complete": True} | outcome)
         for name in () if self.group.remote else zarr_group.ROOT_FILES:
             flush(self.group.path / name)
         (self.group / CHECKPOINTS).delete()

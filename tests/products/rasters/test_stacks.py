@@ -96,6 +96,8 @@ def test_only_new_dates_are_done(form, tmp_path, tiles):
     assert len(tiles) == 8
     assert before.items() <= chunk_times(output).items()
     assert days_of(result) == [1, 2, 3, 4]
+    assert result.edges[2, 5].values.shape == (128,)
+    assert result.edges[:, 5, 70].values.shape == (4,)
     assert "sortby" in result.notes
     for n, day in enumerate(days_of(result)):
         assert_same(result.isel(time=n), alone(day, method="sobel"))

@@ -156,7 +156,7 @@ def _coordinate(coord: xr.Variable | None, size: int) -> list[Any]:
     """The values along a dimension: dates, texts or numbers, which count from 1 if it has none."""
     if coord is None or coord.shape != (size,):
         return list(range(1, size + 1))
-    values = coord.values
+    values = coord.load().values  # once for all the variables that share it
     with suppress(ValueError):  # such as months since a date
         values = dates(coord)
     if values.dtype.kind == "M":

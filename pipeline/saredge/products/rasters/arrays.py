@@ -17,7 +17,7 @@ from xarray.core.indexing import LazilyIndexedArray
 
 from saredge.core.geometry import Box
 from saredge.core.layers import LAYERS
-from saredge.core.scene import SampleCache, Scene
+from saredge.core.scene import Pixels, Raw, SampleCache, Scene
 from saredge.core.sizes import size_text
 from saredge.engine.checkpoints import MemoryCheckpoints
 from saredge.engine.plan import plan
@@ -57,6 +57,20 @@ class _Made(NamedTuple):
     notes: Sequence[str]
 
 
+class _Stack:
+    """Planes as one array, which Dask cuts far sooner than it stacks an array for each."""
+
+    ndim = 3
+
+    def __init__(self, planes: Sequence[Pixels]) -> None:
+        self.planes = planes
+        self.shape, self.dtype = (len(planes), *planes[0].shape), planes[0].dtype
+
+    def __getitem__(self, window: tuple[Any, ...]) -> Raw:
+        steps, rows, columns = window
+        return np.stack([plane[rows, columns] for plane in self.planes[steps]])
+
+
 def as_dataset(image: Any, settings: RasterSettings, unpack: bool = True) -> xr.Dataset:
     """Make the product in memory, or lazily if it can be, for a Dask image and no scheduler."""
     steps = split(image, settings.each, settings) if settings.each else None
@@ -87,25 +101,17 @@ def stored_dataset(
         return target.as_frame()
     record = target.finished() or {}
     sources = open_sources(summary.output, lambda *_: settings.layers)
-    planes, token = (
-        [p for source in sources for p in source.planes],
-        tokenize(summary.output, record),
-    )
-    arrays = [
-        da.from_array(
-            plane.pixels,
-            record["tile"],
-            f"saredge-stored-{number}-{token}",
-            meta=np.empty((0, 0), plane.pixels.dtype),
-            fancy=False,
-        )
-        for number, plane in enumerate(planes)
-    ]
-    if count := len(record.get("steps", ())):
-        arrays = [da.stack(arrays[n : n + count]) for n in range(0, len(arrays), count)]
-    layers = dict(zip(settings.layers, arrays, strict=True))
+    planes, tile = [plane.pixels for source in sources for plane in source.planes], record["tile"]
+    token, layers = tokenize(summary.output, record), {}
+    if steps := record.get("steps"):
+        order = np.argsort(provenance.step_values(record)) if record["dated"] else range(len(steps))
+        record["steps"], tile = [steps[n] for n in order], (1, tile, tile)
+        starts = range(0, len(planes), len(steps))
+        planes = [_Stack([planes[start + n] for n in order]) for start in starts]
+    for name, pixels in zip(settings.layers, planes, strict=True):
+        meta = np.empty((0,) * len(pixels.shape), pixels.dtype)
+        layers[name] = da.from_array(pixels, tile, f"{name}-{token}", meta=meta, fancy=False)
     result = _dataset(_Made(layers, sources[0].grid, record, summary.notes), unpack)
-    result = result.sortby(str(settings.each)) if record.get("dated") else result
     result.encoding["source"] = summary.output
     return result
 

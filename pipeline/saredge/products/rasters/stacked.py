@@ -194,7 +194,7 @@ class _StackJob:
 
     def _done_before(self, step: Step, group: Location, position: int) -> Record | None:
         """The step's entry, if a run that was stopped had finished it in this position."""
-        entry = (stacks.ended(group, position) or [{}])[0]
+        entry: Record = (stacks.ended(group, position) or [{}])[0]
         same = (entry.get("label"), entry.get("version")) == (step.label, self.request["version"])
         return entry if same and self.identities.same(step, entry["identity"]) else None
 
@@ -210,8 +210,8 @@ class _StackJob:
         identity = self.identities.of(step)
         detector, calibration = storing.calibrated(image, self.settings)
         work = plan(image.scene, detector, kept.tiling.tile, pool).work
-        entry: Record = provenance.step_entry(step, image) | {"identity": identity}
-        entry = json.loads(json.dumps(entry | {"calibration": calibration}))
+        asked = provenance.step_entry(step, image) | {"identity": identity}
+        entry: Record = json.loads(json.dumps(asked | {"calibration": calibration}))
         kept.check()
         stacks.begin(kept.group, position, entry)
         advance(len(done := storing.tiles_done(kept, pool)))
