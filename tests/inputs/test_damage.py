@@ -15,7 +15,7 @@ from tests.scenes import step
 
 SIDE = 200
 """GDAL reads frames in threads only for windows of a million pixels."""
-IMAGE = step((6 * SIDE, 6 * SIDE))
+IMAGE = np.roll(step((6 * SIDE, 6 * SIDE)), SIDE // 2, axis=1)
 SMALL = IMAGE[:100, :120]
 
 

@@ -240,7 +240,7 @@ def test_files_in_different_units_fuse(tmp_path):
 @pytest.mark.parametrize(
     ("values", "profile", "named"),
     [
-        (IMAGE[1:], {}, "shape 70x90 against 69x90"),
+        (IMAGE[1:], {"crs": None, "transform": None}, "shape 70x90 against 69x90"),
         (IMAGE, {"crs": "EPSG:32632"}, "CRS EPSG:32631 against EPSG:32632"),
         (IMAGE, {"transform": Affine(10, 0, 500_005, 0, -10, 48e5)}, "origin (500000, 4800000)"),
         (IMAGE, {"transform": Affine(20, 0, 500_000, 0, -20, 48e5)}, "pixel size (10, -10)"),

@@ -8,6 +8,8 @@ MOST_PIXELS = 10**13
 MOST_SIDE = 10**7
 MOST_BANDS = 10_000
 """A pass every day for ten years, in two polarisations, gives 7,300."""
+MOST_SCENES = 100_000
+"""Of a mosaic. Each is opened, and compared with its neighbours, before the first tile runs."""
 MOST_TILES = 10**7
 """Each leaves a record in the output while it runs."""
 MOST_VERTICES = 10**7

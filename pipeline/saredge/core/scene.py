@@ -32,6 +32,26 @@ class Pixels(Protocol):
     def __getitem__(self, window: tuple[slice, slice], /) -> Any: ...
 
 
+@dataclass(frozen=True)
+class HeldPixels:
+    """An image's pixels, of which only those in `box` are at hand."""
+
+    raw: Raw
+    box: Box
+    shape: Shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.raw.dtype
+
+    def __getitem__(self, window: tuple[slice, slice]) -> Raw:
+        rows, columns = window
+        wanted = Box(rows.start, columns.start, rows.stop, columns.stop)
+        if wanted & self.box != wanted:
+            raise IndexError(f"a tile read {wanted}, beyond the {self.box} that its halo gives it")
+        return self.raw[wanted.within(self.box).slices]
+
+
 def read_windows(pixels: Pixels, boxes: Iterable[Box]) -> Iterator[Raw]:
     """Each box's stored values. A Dask array computes several at once, as they share chunks."""
     if not hasattr(pixels, "dask"):

@@ -49,7 +49,9 @@ class Plan:
         stored = sum(band.pixels.dtype.itemsize for band in held)
         blocks = min(held_blocks(self.sharing), len(self.work.tiling)) if exchanged else 1
         pixels = min(side, scene.shape[0]) * min(side, scene.shape[1])
-        return pixels * (self.work.detector.bytes_per_pixel + blocks * stored) + self._reading
+        blending = max(getattr(band.pixels, "bytes_per_pixel", 0) for band in scene.bands)
+        working = self.work.detector.bytes_per_pixel + blending
+        return pixels * (working + blocks * stored) + self._reading
 
     @property
     def _reading(self) -> int:

@@ -11,7 +11,7 @@ from dask.base import is_dask_collection
 from dask.local import get_sync
 
 from saredge.core.geometry import Box, Shape
-from saredge.core.scene import Band, Pixels, Raw, Scene
+from saredge.core.scene import Band, HeldPixels, Pixels, Raw, Scene
 from saredge.engine import rereading
 
 MOST_SHARED = 2
@@ -95,9 +95,14 @@ class Sources:
         layers = {name: pixels.get(name, layer) for name, layer in self.layers.items()}
         return replace(self, bands=tuple(bands), layers=layers)
 
+    def near(self, box: Box) -> "Sources":
+        """The same sources inside `box`, without the scenes of a mosaic that lie far from it."""
+        cuts = {key: getattr(pixels, "near", None) for key, pixels in self.pixels.items()}
+        return self.replacing({key: cut(box) for key, cut in cuts.items() if cut})
+
     def holding(self, box: Box, shape: Shape, raws: Mapping[Key, Raw]) -> "Sources":
         """The same sources inside `box`, where some are already read."""
-        return self.replacing({key: _BlockPixels(raw, box, shape) for key, raw in raws.items()})
+        return self.replacing({key: HeldPixels(raw, box, shape) for key, raw in raws.items()})
 
     def chunked(self, side: int) -> "Sources":
         """The same with NumPy arrays cut into chunks, so that no task carries a whole one."""
@@ -138,23 +143,3 @@ class DaskPixels:
             return part.compute()
         with distributed.worker_client() as client:  # frees this thread, so that none deadlocks
             return client.compute(part).result()
-
-
-@dataclass(frozen=True)
-class _BlockPixels:
-    """An image's pixels, of which only those in `box` are at hand."""
-
-    raw: Raw
-    box: Box
-    shape: Shape
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self.raw.dtype
-
-    def __getitem__(self, window: tuple[slice, slice]) -> Raw:
-        rows, columns = window
-        wanted = Box(rows.start, columns.start, rows.stop, columns.stop)
-        if wanted & self.box != wanted:
-            raise IndexError(f"a tile read {wanted}, beyond the {self.box} that its halo gives it")
-        return self.raw[wanted.within(self.box).slices]

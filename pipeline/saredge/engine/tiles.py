@@ -53,12 +53,8 @@ def map_tiles(
     # On a cluster, the dozen tasks of each block would saturate the scheduler, so each worker
     # runs whole graphs by itself, unless a Dask array's chunks may lie on other workers.
     shared = sources.lazy or bool(sources.exchanged and not pool.remote and not in_order)
-    patches = _with_tiles(_patches(blocks, sources, pool, shared, in_order), wanted)
-    done = (
-        map(partial(_run_shared, job, pool), patches)
-        if shared
-        else pool.map(partial(_run_alone, job), patches)
-    )
+    tasks = _tasks(job, _patches(blocks, sources, pool, shared, in_order), wanted)
+    done = map(partial(_run_shared, pool), tasks) if shared else pool.map(_run_alone, tasks)
     results = _flattened(done, advance if pool.remote else uncounted)
     return _in_order(results, filter(wanted, tiling)) if in_order else results
 
@@ -89,25 +85,24 @@ def _patches(
     return blocks.patches(lambda left: min(PATCH, -(-left // (2 * pool.threads))), TALLEST)
 
 
-def _with_tiles(
-    patches: Iterable[Blocks], wanted: Callable[[Box], bool] | None
-) -> Iterator[tuple[Blocks, frozenset[Box]]]:
-    """The patches that hold a wanted tile, each with the cores of those tiles."""
+def _tasks(
+    job: TileJob, patches: Iterable[Blocks], wanted: Callable[[Box], bool] | None
+) -> Iterator[tuple[TileJob, Blocks]]:
+    """The patches that hold a wanted tile, each with the job for those tiles alone."""
     for patch in patches:
         if cores := frozenset(filter(wanted, patch.cores(patch.extent))):
-            yield patch, cores
+            near = job.sources.near(patch.extent.grown(job.halo, patch.tiling.shape))
+            yield replace(job, sources=near, cores=cores), patch
 
 
-def _run_shared(job: TileJob, pool: Pool, task: tuple[Blocks, frozenset[Box]]) -> list[Results]:
+def _run_shared(pool: Pool, task: tuple[TileJob, Blocks]) -> list[Results]:
     """All the pool's threads work on one patch's graph."""
-    patch, cores = task
-    return list(pool.compute(patch_graph(replace(job, cores=cores), patch, pool.threads + 1))[0])
+    return list(pool.compute(patch_graph(*task, pool.threads + 1))[0])
 
 
-def _run_alone(job: TileJob, task: tuple[Blocks, frozenset[Box]]) -> list[Results]:
+def _run_alone(task: tuple[TileJob, Blocks]) -> list[Results]:
     """One thread builds and runs a patch's graph."""
-    patch, cores = task
-    return list(patch_graph(replace(job, cores=cores), patch, 1).compute(scheduler=get_sync))
+    return list(patch_graph(*task, 1).compute(scheduler=get_sync))
 
 
 def _counted(

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress, zip_longest
 from posixpath import basename
 from typing import Any, TypeVar, cast
@@ -24,6 +24,10 @@ from saredge.inputs.formats.layer_names import auxiliary
 from saredge.inputs.formats.source import Plane, Source, listed
 from saredge.inputs.formats.windows import FilePixels
 from saredge.inputs.masks.areas import open_mask, own_areas
+from saredge.inputs.mosaics.bands import from_frames, from_scenes
+from saredge.inputs.mosaics.blending import Mosaic
+from saredge.inputs.mosaics.kinds import Surveyed, survey_by_kind
+from saredge.inputs.mosaics.layout import lay_out, scenes_of
 from saredge.inputs.radiometry.complex_parts import pair_parts
 from saredge.inputs.radiometry.decoder import Area, Decoder
 from saredge.inputs.radiometry.fills import BandSurvey, read_samples
@@ -50,6 +54,8 @@ class Image:
     """How it is read, in lines for the user."""
     files: tuple[Location, ...]
     """What holds the pixels, with a VRT's sources and the mask."""
+    stored: tuple[Band, ...]
+    """The bands as they are stored: those of the scene, or of each scene of a mosaic."""
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -62,7 +68,7 @@ class Image:
 
     @property
     def reading(self) -> dict[str, Any]:
-        bands = self.scene.bands
+        bands = self.stored
         return {"bands": [b.name for b in bands], "units": [b.radiometry.units for b in bands]}
 
     @cached_property
@@ -70,7 +76,7 @@ class Image:
         """JSON values that change when the input does: files count by size and time of writing."""
         files = {str(file): _files_digest(file) for file in self.files}
         bands, grid = self.scene.bands, self.grid
-        decoders = [cast(Decoder, band.radiometry) for band in bands]
+        decoders = [cast(Decoder, band.radiometry) for band in self.stored]
         values = [(d.units, d.fills, d.scale, d.offset, d.floor, d.clip) for d in decoders]
         place = grid.shape, grid.transform, grid.gcps
         identity = {"files": files, "grid": _digest(place), "values": _digest(values)}
@@ -80,16 +86,17 @@ class Image:
 
 
 def open_image(inputs: Any, settings: InputSettings | None = None) -> Image:
-    """Open a path, URL, array or xarray object, or a list of them that share a grid."""
+    """Open a path, URL, array or xarray object, or a list of them on one lattice of pixels."""
     settings = settings or InputSettings.parse({})
     items = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     if not items:
         raise InputError("no input was given")
     choose = BackscatterChoice(settings.variable)
-    sources = [source for item in items for source in open_sources(item, choose)]
+    opened = [open_sources(item, choose) for item in items]
+    sources = [source for each in opened for source in each]
     planes, aside = _choose_bands(sources, settings.band)
-    grid = _common_grid(sources, planes)
-    refuse_oversize("the input", grid.shape, len(planes))
+    grid, boxes = lay_out(sources, planes)
+    refuse_oversize("the input", grid.shape, len(planes) // max(len({*boxes.values()}), 1))
     notes = [
         *_left_out(choose.left_out, "--variable takes any variable"),
         *_left_out([name for s in sources for name in s.left_out], "no band of the image"),
@@ -99,37 +106,29 @@ def open_image(inputs: Any, settings: InputSettings | None = None) -> Image:
         planes = [replace(plane, fills=(*plane.fills, settings.nodata)) for plane in planes]
     areas, mask_files = open_mask(settings.mask, grid) if settings.mask else ((), ())
     files = tuple(dict.fromkeys([*(f for source in sources for f in source.files), *mask_files]))
+    survey = partial(_bands, given=settings.units, chosen=bool(settings.band))
     try:
-        bands, findings = _bands(planes, settings.units, areas, bool(settings.band))
+        if boxes:
+            found, findings = survey_by_kind(planes, partial(survey, mask=()))
+            owners = [number for number, each in enumerate(opened) for _ in each]
+            made = from_scenes(found, boxes, owners, grid.shape, areas)
+        else:
+            found, findings = survey(planes, mask=areas)
+            made = [from_frames(band, areas) for _, band in found]
     except RunError as error:
         if any(file.remote for file in files):
             raise
         raise InputError(str(error)) from None
     named = tuple(map(lasting_name, items)) if all(map(is_path, items)) else ()
-    return Image(Scene(bands), grid, named, (*notes, *findings, *placement_notes(grid)), files)
+    bands = tuple(band for band, _ in made)
+    if len(bands) > 1:
+        notes.append(f"fused {len(bands)} bands: {listed([band.name for band in bands], 6)}")
+    notes += [*(line for _, lines in made for line in lines), *findings, *placement_notes(grid)]
+    return Image(Scene(bands), grid, named, tuple(notes), files, tuple(band for _, band in found))
 
 
 def _left_out(names: Sequence[str], remark: str) -> list[str]:
     return [f"left out: {listed(names)} ({remark})"] if names else []
-
-
-def _common_grid(sources: Sequence[Source], planes: Sequence[Plane]) -> Grid:
-    """The grid of the first georeferenced input. All inputs that give a plane must share it."""
-    taken = {id(plane.pixels) for plane in planes}
-    used = [any(id(plane.pixels) in taken for plane in source.planes) for source in sources]
-    grid = sources[used.index(True)].grid
-    sources = [
-        s for s, use in zip(sources, used, strict=True) if use or not grid.difference(s.grid)
-    ]
-    located = (source for source in sources if source.grid.transform or source.grid.gcps)
-    leader = next(located, sources[0])
-    for source in sources:
-        if difference := leader.grid.difference(source.grid):
-            raise InputError(
-                f"{leader.name} and {source.name} are on different grids ({difference}): "
-                "warp them to one grid to fuse them, or join neighbouring scenes in a VRT"
-            )
-    return leader.grid
 
 
 def _named_planes(sources: Sequence[Source]) -> list[Plane]:
@@ -139,8 +138,13 @@ def _named_planes(sources: Sequence[Source]) -> list[Plane]:
         return [replace(plane, origin=origins[0]) for plane in sources[0].planes]
     names = origins if len(set(origins)) == len(origins) else [source.name for source in sources]
     return [
-        replace(plane, name=f"{name} {plane.name}" if len(source.planes) > 1 else name, origin=own)
-        for name, own, source in zip(names, origins, sources, strict=True)
+        replace(
+            plane,
+            name=f"{names[n]} {plane.name}" if len(source.planes) > 1 else names[n],
+            origin=origins[n],
+            source=n,
+        )
+        for n, source in enumerate(sources)
         for plane in source.planes
     ]
 
@@ -151,8 +155,9 @@ def _choose_bands(
     """The planes to fuse, and the names of those that were set aside unasked."""
     planes = _named_planes(sources)
     if wanted:
-        numbers = dict.fromkeys(number for word in wanted for number in _find_band(planes, word))
-        return [planes[number] for number in numbers], []
+        scenes = scenes_of(sources, planes)
+        found = (plane for word in wanted for plane in _find_band(scenes, word))
+        return list({id(plane): plane for plane in found}.values()), []
     by_file = auxiliary([plane.origin for plane in planes], files=True)
     shared = set(planes[0].labels).intersection(*(plane.labels for plane in planes))
     by_band = auxiliary([" ".join(t for t in plane.labels if t not in shared) for plane in planes])
@@ -167,17 +172,17 @@ def _without(items: Sequence[T], aside: Sequence[bool]) -> list[T]:
     return [item for item, out in zip(items, aside, strict=True) if not out]
 
 
-def _find_band(planes: Sequence[Plane], word: str) -> list[int]:
-    """Find planes by number, else by whole name, else by part of one, such as VH or a date."""
-    if word.isdecimal() and 1 <= int(word) <= len(planes):
-        return [int(word) - 1]
-    names = [plane.name.lower() for plane in planes]
-    found = [number for number, name in enumerate(names) if name == word.lower()]
+def _find_band(scenes: Sequence[Sequence[Plane]], word: str) -> list[Plane]:
+    """Find planes by number in each scene, else by whole name, else by part of one, such as VH."""
+    count, planes = min(map(len, scenes)), [plane for scene in scenes for plane in scene]
+    if word.isdecimal() and 1 <= int(word) <= count:
+        return [scene[int(word) - 1] for scene in scenes]
+    found = [plane for plane in planes if plane.name.lower() == word.lower()]
     if not found and not (word.isdecimal() and len(word) < 4):
-        found = [number for number, name in enumerate(names) if word.lower() in name]
+        found = [plane for plane in planes if word.lower() in plane.name.lower()]
     if not found:
         raise InputError(
-            f"there is no band {word!r}: give a number from 1 to {len(planes)} "
+            f"there is no band {word!r}: give a number from 1 to {count} "
             f"or a name ({listed([plane.name for plane in planes])})"
         )
     return found
@@ -185,7 +190,7 @@ def _find_band(planes: Sequence[Plane], word: str) -> list[int]:
 
 def _bands(
     planes: Sequence[Plane], given: str | None, mask: tuple[Area, ...], chosen: bool
-) -> tuple[tuple[Band, ...], list[str]]:
+) -> Surveyed:
     """The bands, and notes on what was found in their samples. All stay if the user chose them."""
     kept = [read_samples(plane) for plane in planes[:_MOST_KEPT]]
     surveys = [
@@ -209,14 +214,12 @@ def _bands(
         empty, cache = survey.empty and kind.name != "linear", windows or SampleCache()
         stored = plane.name, plane.pixels, masked, plane.chunks
         bands.append(Band(*stored, unmasked, cache, empty, plane.coords))
-    return tuple(bands), list(_describe(bands, units, surveys))
+    return list(zip(planes, bands, strict=True)), list(_describe(bands, units, surveys))
 
 
 def _describe(
     bands: Sequence[Band], units: Sequence[Units], surveys: Sequence[BandSurvey]
 ) -> Iterable[str]:
-    if len(bands) > 1:
-        yield f"fused {len(bands)} bands: {listed([band.name for band in bands], 6)}"
     reasons = {kind.name: kind.reason for kind in reversed(units)}
     for name, reason in sorted(reasons.items()):
         yield f"units: {'dB' if name == 'db' else name}, from {reason}"
@@ -233,6 +236,8 @@ def _describe(
 
 def _content(pixels: Pixels) -> Any:
     """What tells an object's pixels from others in any process. A reader must be read for it."""
+    if isinstance(pixels, Mosaic):
+        return [(scene.box, _content(scene.band.pixels)) for scene in pixels.index.scenes]
     if not isinstance(pixels, FilePixels):
         return pixels
     return [tokenize(pixels[box.slices]) for box in Tiling(pixels.shape, 2048)]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -45,6 +46,7 @@ class RasterReader:
     interleaved: int = 0
     """The number of bands, if each chunk holds them all."""
     masks: bool = False
+    driver: str = ""
 
     @property
     def name(self) -> str:
@@ -184,14 +186,21 @@ def _source(name: Location | str, dataset: Any) -> Source:
     return Source(title, planes, raster_grid(name, dataset), files, dataset.tags(), alpha)
 
 
+def band_of(handle: DatasetHandle, band: int) -> Plane:
+    """One band of a raster, counted from 0."""
+    with handle.borrowed() as dataset:
+        return next(_planes(handle, dataset, [band]))
+
+
 def _planes(handle: DatasetHandle, dataset: Any, bands: Sequence[int]) -> Iterator[Plane]:
     chunks, count = _chunks(dataset), dataset.count
     together = count if dataset.interleaving == Interleaving.pixel else 0
+    reader = partial(RasterReader, handle, dataset.shape, chunks=chunks, driver=dataset.driver)
     pixels = {
-        kind: planes_of(RasterReader(handle, dataset.shape, _dtype(kind), chunks, together), count)
+        kind: planes_of(reader(_dtype(kind), interleaved=together), count)
         for kind in set(dataset.dtypes)
     }
-    masks = planes_of(RasterReader(handle, dataset.shape, _dtype("u1"), chunks, masks=True), count)
+    masks = planes_of(reader(_dtype("u1"), masks=True), count)
     for band in bands:
         tags = dataset.tags() | dataset.tags(band + 1)
         tags = {key.lower(): text for key, text in tags.items()}

@@ -55,6 +55,11 @@ def is_backscatter(name: str) -> bool:
     return bool(_BACKSCATTER.search(words := _words(name)) or PART.search(words))
 
 
+def polarisation(name: str) -> str:
+    """The last polarisation in a name, such as VH, or nothing."""
+    return "".join(re.findall(_POLARISATION, _words(name))[-1:]).upper()
+
+
 def stem(name: str) -> tuple[str, ...]:
     """A name's words, bar its polarisation and complex part."""
     return tuple(re.sub(_POLARISATION, "", PART.sub("", _words(name))).split())

@@ -46,17 +46,18 @@ def checked_files(dataset: Any, above: tuple[Path, ...] = ()) -> Iterator[Locati
             inside = Path(_ARCHIVE.sub("", name))
             yield from (Location.parse(p) for p in (inside, *inside.parents) if p.is_file())
         elif name.startswith("/vsis3/") or ("://" not in name and not name.endswith(_ADDED)):
-            yield _location(name)
+            yield location_of(name)
 
 
-def _location(name: str) -> Location:
+def location_of(name: str) -> Location:
+    """The file that GDAL knows by this name."""
     return Location.parse(re.sub("^/vsis3/", S3, name))
 
 
 def _check_length(dataset: Any) -> None:
     for name, needed in _stated_lengths(dataset):
-        if "://" not in name and (entry := _location(name).entry()) and entry.size < needed:
-            raise InputError(f"{_location(name)} is truncated: {entry.size} of {needed} bytes")
+        if "://" not in name and (entry := location_of(name).entry()) and entry.size < needed:
+            raise InputError(f"{location_of(name)} is truncated: {entry.size} of {needed} bytes")
     if dataset.driver == "netCDF" and dataset.files and Path(dataset.files[0]).is_file():
         open_netcdf(Location.parse(dataset.files[0]))
 

@@ -30,6 +30,8 @@ class Plane:
     """A mask or alpha band: 0 marks nodata."""
     origin: str = ""
     """The name of its file or variable."""
+    source: int = 0
+    """The number of that file or variable among all that are opened together."""
     coords: Mapping[str, Any] = field(default_factory=dict)
     """Its place along each dimension besides rows and columns, such as a date."""
 
