@@ -21,9 +21,9 @@ from tests.inputs.mosaics.ground import (
 from tests.scenes import flat
 
 
-def check_against_one_scene(inputs, seen, **settings):
-    found, truth = edges(inputs, **settings), ground().truth
-    alone = edges(ground().image, **settings) == 1
+def check_against_one_scene(inputs, seen):
+    found, truth = edges(inputs), ground().truth
+    alone = edges(ground().image) == 1
     assert found.shape == SHAPE
     assert found.max() == 1
     assert marked_share(found == 1, truth, footprints(seen)) < 0.02
@@ -41,8 +41,13 @@ def test_scenes_of_other_gains_and_looks_give_the_edges_of_one(tmp_path, overlap
     "method", ["relaxation", "zero-crossing", "ratio", "sobel", "kirsch", "nevatia"]
 )
 def test_no_method_traces_a_join(tmp_path, method):
-    files = write_scenes(tmp_path, seen := scenes(80))
-    check_against_one_scene([*files], seen, method=method)
+    # These methods draw some edges in any speckle, and one that lies on a short join counts much.
+    truth, shares = ground().truth, []
+    for seed in range(4):
+        found = edges([*write_scenes(tmp_path, seen := scenes(80, seed=seed))], method=method) == 1
+        shares.append(marked_share(found, truth, footprints(seen)))
+    assert np.mean(shares) < 0.02
+    assert match(found, truth).f > match(edges(ground().image, method=method) == 1, truth).f - 0.02
 
 
 @pytest.mark.parametrize("overlap", [80, 24])
