@@ -17,7 +17,7 @@ from botocore.auth import S3SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-CODES = {403: "AccessDenied", 503: "SlowDown"}
+CODES = {403: "AccessDenied", 404: "NoSuchBucket", 503: "SlowDown"}
 _loaded = cache(pickle.loads)
 
 

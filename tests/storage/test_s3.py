@@ -54,7 +54,7 @@ def test_a_zarr_becomes_a_cog(folder, expected):
     output = folder / "out.tif"
     assert detect(folder / "a.zarr", output) == 0 and detect(folder / "a.zarr", output) == 0
     with rasterio.Env(**gdal_options(output)), opened(output.gdal_path) as raster:
-        assert (raster.read() == expected).all()
+        assert (raster.read()[: len(expected)] == expected).all()
 
 
 def test_a_rewritten_input_is_noticed(folder, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 import rasterio
 import zarr
 
-from saredge import RunError
+from saredge import InputError, RunError
 from saredge.inputs.formats.gdal_handles import DatasetHandle
 from saredge.storage import aws, s3
 from saredge.storage.location import Location
@@ -144,6 +144,16 @@ def test_a_refusal_is_taken_neither_for_missing_nor_for_success(folder, proxy, t
     ):
         with pytest.raises(RunError, match=r"AccessDenied|403|privileges"):
             call()
+
+
+@pytest.mark.parametrize("shards", [None, (4,)])
+def test_a_bucket_that_goes_is_not_taken_for_unwritten_chunks(folder, proxy, shards):
+    array = zarr.create_array(folder.zarr_store(), shape=8, dtype="u1", chunks=(2,), shards=shards)
+    array[:4] = [1, 2, 3, 4]
+    assert array[2:6].tolist() == [3, 4, 0, 0]
+    proxy.refuse(lambda request: 404)
+    with pytest.raises(InputError, match="NoSuchBucket"):
+        array[2:4]
 
 
 def test_keys_that_may_get_but_not_list_read_a_geotiff(folder, proxy, tmp_path, capsys):

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 from obstore import exceptions
 from obstore.store import S3Store
+from zarr.abc.store import ByteRequest, RangeByteRequest
 from zarr.storage import ObjectStore
 
 from saredge.errors import InputError, RunError
@@ -60,9 +62,15 @@ class ZarrStore(ObjectStore):  # type: ignore[type-arg]
     def __reduce__(self) -> tuple[Any, ...]:
         return open_zarr, (self.url, self.store.config.get("endpoint"), self.read_only)
 
-    async def get(self, key: str, *arguments: Any, **options: Any) -> Any:
-        with errors(f"{self.url}/{key}"):
-            return await super().get(key, *arguments, **options)
+    async def get(self, key: str, prototype: Any, byte_range: ByteRequest | None = None) -> Any:
+        """The object, or None if it is missing. Zarr's own gives None for a missing bucket too."""
+        part: Any = byte_range and asdict(byte_range)  # obstore too says `offset` and `suffix`
+        if isinstance(byte_range, RangeByteRequest):
+            part = byte_range.start, byte_range.end
+        with suppress(FileNotFoundError), errors(f"{self.url}/{key}"):
+            reply = await self.store.get_async(key, options={"range": part} if part else None)
+            return prototype.buffer.from_bytes(await reply.bytes_async())
+        return None
 
     async def set(self, key: str, value: Any) -> None:
         with errors(f"{self.url}/{key}"):
