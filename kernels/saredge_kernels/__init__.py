@@ -1,5 +1,5 @@
 """Numba maths on NumPy arrays: no Dask, xarray, Zarr or file access.
 
 In reading order: `jit`, `arrays`, `codes`, `elementary`, `decoding`, `imaging`, `context`,
-`relaxation`, `operators`, `contours`, `evaluation`, `voronoi`, `native`.
+`relaxation`, `operators`, `regions`, `contours`, `evaluation`, `voronoi`, `native`.
 """

@@ -1,1 +1,4 @@
-"""Paths and buckets: reading, writing whole or not at all, and locking."""
+"""Paths and buckets: reading, writing whole or not at all, and locking.
+
+In reading order: `location`, `s3` with `aws`, `atomic` with `seals`, `lock` and `redaction`.
+"""
