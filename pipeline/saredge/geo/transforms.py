@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from pyproj import CRS, Proj, Transformer
+from pyproj import CRS, Geod, Proj, Transformer
 from pyproj.exceptions import ProjError
 from rasterio.control import GroundControlPoint
 from rasterio.rpc import RPC
@@ -18,7 +18,7 @@ from saredge.geo.grid import IDENTITY, Grid, same_crs
 from saredge_kernels.arrays import Doubles
 
 _DISTORTION = 0.01
-"""The error in area up to which a projection's own metres are taken. UTM stays within it."""
+"""The error of scale up to which a projection's own metres are taken. UTM stays within it."""
 
 
 def ground_crs(grid: Grid) -> str | None:
@@ -66,6 +66,24 @@ def pixel_areas(grid: Grid, points: Doubles) -> Doubles | None:
 
 def equal_area(grid: Grid) -> Transformer | None:
     """From the ground to metres that give areas on the ellipsoid, if the grid's own do not."""
+    if not (found := _distortion(grid, "areal_scale")):
+        return None
+    crs, ellipsoid, (longitude, latitude) = found
+    kind = {"proj": "cea"} if crs.is_geographic else {"proj": "laea", "lat_0": latitude}
+    flat = Proj(kind | {"a": ellipsoid.a, "b": ellipsoid.b, "lon_0": longitude})
+    return Transformer.from_crs(crs, flat.crs, always_xy=True)
+
+
+def geodesics(grid: Grid) -> tuple[Transformer, Geod] | None:
+    """The way to degrees and their ellipsoid, if the grid's own units do not give true lengths."""
+    if not (found := _distortion(grid, "tissot_semimajor", "tissot_semiminor")):
+        return None
+    crs, ellipsoid, _ = found
+    return Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True), ellipsoid
+
+
+def _distortion(grid: Grid, *scales: str) -> tuple[CRS, Geod, tuple[float, float]] | None:
+    """The CRS, its ellipsoid and the image's centre in degrees, unless these scales are near 1."""
     crs = CRS(name) if (name := ground_crs(grid)) else None
     if crs is None or crs.geodetic_crs is None or (ellipsoid := crs.get_geod()) is None:
         return None
@@ -73,17 +91,14 @@ def equal_area(grid: Grid) -> Transformer | None:
     try:
         to_degrees = Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True)
         longitudes, latitudes = to_degrees.transform(*to_ground(grid, places).T)
-        shape = {"a": ellipsoid.a, "b": ellipsoid.b, "lon_0": longitudes[0]}
-        if crs.is_geographic:
-            flat = Proj(proj="cea", **shape)
-        else:
-            scales = Proj(crs).get_factors(longitudes, latitudes).areal_scale
-            if np.allclose(scales, 1, rtol=_DISTORTION):
+        if not crs.is_geographic:
+            factors = Proj(crs).get_factors(longitudes, latitudes)
+            if np.allclose([getattr(factors, scale) for scale in scales], 1, rtol=_DISTORTION):
                 return None
-            flat = Proj(proj="laea", lat_0=latitudes[0], **shape)
-        return Transformer.from_crs(crs, flat.crs, always_xy=True)
     except ProjError:  # a projection that cannot be undone
         return None
+    centre = longitudes[0], latitudes[0]
+    return (crs, ellipsoid, centre) if np.isfinite(centre).all() else None
 
 
 def reproject(points: Doubles, source: str | None, target: str | None) -> Doubles:

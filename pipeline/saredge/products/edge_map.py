@@ -118,6 +118,11 @@ def with_edges(found: EdgeMap) -> EdgeMap:
     """The map, which is refused if it has no edges."""
     if "edges" not in found.layers:
         name = found.paths[0] if found.paths else "the result"
+        if found.layers.keys() & {"region", "water"}:
+            raise InputError(
+                f"{name} holds {'water' if 'water' in found.layers else 'regions'}, not edges: "
+                "give a result of 'saredge detect', or outline this one with 'saredge polygons'"
+            )
         raise InputError(f"{name} has no edges layer: detect with --layers edges")
     return found
 
@@ -149,9 +154,7 @@ def _opened(source: Any) -> list[EdgeMap]:
     attrs = _record(first.attrs)
     refuse_newer(attrs, first.name)
     if not attrs.get("complete", True):
-        raise InputError(
-            f"{source} is unfinished: run the same detect command again to complete it"
-        )
+        raise InputError(f"{source} is unfinished: run the same command again to complete it")
     paths = *(file_names(source) or ()), *(str(file) for each in sources for file in each.files)
     entries = {entry["label"]: entry for entry in attrs.get("steps", ())}
     shared = {key: attrs[key] for key in attrs if key != "steps"}

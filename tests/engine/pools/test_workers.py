@@ -159,7 +159,7 @@ def test_a_batch_stops_when_there_is_no_cluster(tmp_path, capsys):
 
 
 def test_too_few_workers_end_the_wait(cluster):
-    with pytest.raises(RunError, match="has 2 of 3 workers"), pool_on(cluster, workers=3, wait=1):
+    with pytest.raises(RunError, match=r"2 of 3.*adaptive"), pool_on(cluster, workers=3, wait=1):
         pass
 
 

@@ -16,6 +16,7 @@ from geopandas.testing import assert_geodataframe_equal
 import saredge
 from saredge.cli import main
 from saredge.products.lines import files
+from saredge.products.polygons.features import Tracer
 from saredge.products.regions.segmenter import Segmenter
 from tests.products.lines.maps import UTM, write_tif
 from tests.scenes import flat
@@ -151,3 +152,42 @@ def test_a_bucket_holds_the_polygons(scene, bucket, capsys):
     same(saredge.water(scene, f"{bucket}/out.gpkg"), saredge.polygons(saredge.water(scene)))
     assert main(["water", scene, f"{bucket}/out.gpkg"]) == 0
     assert "already complete" in capsys.readouterr().out
+
+
+@SUFFIXES
+def test_a_file_of_another_product_gives_way_only_to_overwrite(scene, tmp_path, suffix):
+    output, regions = tmp_path / f"out{suffix}", saredge.regions(scene)
+    saredge.water(scene, output)
+    before = output.read_bytes()
+    for trace, result in (saredge.lines, saredge.detect(scene)), (saredge.polygons, regions):
+        with pytest.raises(saredge.InputError, match=r"holds water, not .*overwrite"):
+            trace(result, output)
+    assert output.read_bytes() == before
+    assert saredge.polygons(regions, output, overwrite=True) == saredge.polygons(regions, output)
+
+
+def test_a_package_that_a_gis_left_with_a_log_is_read_and_replaced(scene, tmp_path):
+    output = tmp_path / "out.gpkg"
+    saredge.water(scene, output)
+    with closing(sqlite3.connect(output)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+    assert len(saredge.water(scene, output)) == len(geopandas.read_file(output, layer="water")) == 1
+    assert len(saredge.regions(scene, output, overwrite=True)) == 2
+    assert sorted(path.name for path in tmp_path.iterdir()) == [output.name, "scene.tif"]
+
+
+def test_regions_given_for_edges_get_advice_that_fits(scene):
+    regions, water = saredge.regions(scene), saredge.water(scene)
+    with pytest.raises(saredge.InputError, match=r"holds regions, not edges.*saredge polygons"):
+        saredge.lines(regions)
+    with pytest.raises(saredge.InputError, match="holds water, not edges"):
+        saredge.evaluate(saredge.detect(scene), truth=water)
+
+
+def test_a_run_that_stopped_while_it_traced_goes_on_on_its_cluster(scene, tmp_path, cluster):
+    output = tmp_path / "out.gpkg"
+    with patch.object(files, "_append", side_effect=InterruptedError):
+        assert main(["water", scene, str(output)]) == 1
+    with patch("saredge.products.polygons.output.Tracer", wraps=Tracer) as tracer:
+        assert len(saredge.water(scene, output, scheduler=cluster)) == 1
+    assert tracer.call_args.args[0].remote

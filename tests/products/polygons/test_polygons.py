@@ -102,6 +102,15 @@ def test_areas_are_on_the_ellipsoid_where_the_map_distorts_them(crs, transform):
     assert np.allclose(frame["area"], true, rtol=5e-3)
 
 
+@pytest.mark.parametrize(
+    ("crs", "north"), [("EPSG:3857", 8.4e6), ("EPSG:6933", 6.3e6), ("EPSG:32631", 6.6e6)]
+)
+def test_lengths_are_on_the_ellipsoid_where_the_map_distorts_them(crs, north):
+    shore = saredge.lines(result(crs, Affine(10, 0, 5e5, 0, -10, north), water=coast()))
+    true = [Geod(ellps="WGS84").geometry_length(each) for each in shore.to_crs(4326).geometry]
+    assert len(true) and np.allclose(shore["length"], true, rtol=1e-3)
+
+
 def test_control_points_bend_the_polygons_together(tmp_path):
     places = [(row, column) for row in (0, 75, 150) for column in (0, 100, 200)]
     gcps = [GroundControlPoint(r, c, 5 + c / 1e3 + (r / 1e3) ** 2, 50 - r / 1e3) for r, c in places]

@@ -139,7 +139,8 @@ class ClusterPool(Pool):
             if time.monotonic() > deadline:
                 raise ClusterLost(
                     f"{self._name} has {len(workers)} of {wanted} workers after {self._wait:g} s: "
-                    "start them, or raise --wait"
+                    "start them, or raise --wait. An adaptive cluster grows only with work: "
+                    "for that, leave out --workers"
                 )
             time.sleep(0.1)
         demand.release()

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from saredge.errors import InputError
 from saredge.outputs.provenance import Record
 from saredge.products.edge_map import EdgeMap, file_names
-from saredge.products.lines.files import Layer, stamped, write
+from saredge.products.lines.files import Layer, is_ours, read_record, stamped, write
+from saredge.storage.atomic import local_file
 from saredge.storage.location import Location
 from saredge.storage.redaction import redact
 
@@ -34,6 +36,8 @@ def deliver(
     """Write the layers and count the first one's features, or with no target, give its frame."""
     if target is None:
         return as_frame(layers[0], crs, record)
+    if not overwrite:
+        _refuse_other_product(target, record["product"])
     return write(layers, target, crs, record, inputs, overwrite)[layers[0].name]
 
 
@@ -46,3 +50,14 @@ def as_frame(layer: Layer, crs: str | None, record: Mapping[str, Any]) -> Any:
     frame = geopandas.GeoDataFrame({name: features[name] for name in layer.fields}, geometry=shapes)
     frame.attrs["saredge"] = stamped(record)
     return frame
+
+
+def _refuse_other_product(target: Location, product: str) -> None:
+    """Refuse to replace, say, the water that took hours by lines that were given its name."""
+    with local_file(target) as path:
+        record = read_record(path) if path and is_ours((), path) else None
+    if (held := (record or {}).get("product", product)) != product:
+        raise InputError(
+            f"{target} holds {held}, not {product}: "
+            "add --overwrite to replace it, or name another output"
+        )

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from pyproj import CRS, Transformer
+from pyproj import CRS, Geod, Transformer
 
 from saredge.geo.grid import Grid
-from saredge.geo.transforms import equal_area, ground_crs, to_ground
+from saredge.geo.transforms import equal_area, geodesics, ground_crs, to_ground
 from saredge_kernels.arrays import Doubles, Longs
 
 
@@ -34,10 +34,10 @@ class Placement:
 
     def distances(self, placed: Doubles) -> Doubles:
         """From each point to the next: metres where there is a CRS, else the map's own units."""
-        crs = self._crs
-        if crs is not None and crs.is_geographic and (ellipsoid := crs.get_geod()):
-            return np.asarray(ellipsoid.line_lengths(*placed.T))
-        return np.asarray(np.hypot(*np.diff(placed, axis=0).T) * self._metres)
+        if self._geodesics is None:
+            return np.asarray(np.hypot(*np.diff(placed, axis=0).T) * self._metres)
+        to_degrees, ellipsoid = self._geodesics
+        return np.asarray(ellipsoid.line_lengths(*to_degrees.transform(*placed.T)))
 
     def areas(self, placed: Doubles, bounds: Longs) -> Doubles:
         """Inside each ring: square metres where there is a CRS, else the map's own units."""
@@ -47,7 +47,7 @@ class Placement:
 
     @cached_property
     def _metres(self) -> float:
-        crs = self._crs
+        crs = CRS(self.crs) if self.crs else None
         return crs.axis_info[0].unit_conversion_factor if crs and crs.axis_info else 1.0
 
     @cached_property
@@ -55,8 +55,8 @@ class Placement:
         return equal_area(self.grid)
 
     @cached_property
-    def _crs(self) -> CRS | None:
-        return CRS(self.crs) if self.crs else None
+    def _geodesics(self) -> tuple[Transformer, Geod] | None:
+        return geodesics(self.grid)
 
 
 def totals(steps: Doubles, bounds: Longs) -> Doubles:

@@ -1,7 +1,7 @@
 """A file of polygons as the output of a stored run: staged as Zarr, and traced at the end."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -30,10 +30,11 @@ class VectorOutput(Output):
     """A .gpkg or .geojson file. Only with `overwrite` does it replace one that was edited."""
 
     overwrite: bool = False
-    workers: int | None = None
+    cluster: ClusterSettings = field(default_factory=lambda: ClusterSettings.parse({}))
+    """Where a run that was stopped while it traced goes on."""
 
     def record(self) -> Record | None:
-        """A file of lines, or of polygons that Python made from a result, is another product."""
+        """The record in the file, whatever its product. A file is complete once it exists."""
         record = self._inspected(files.read_record)
         return None if record is None else record | {"complete": True}
 
@@ -54,7 +55,7 @@ class VectorOutput(Output):
                 (self.side_folder / name).delete()
         staged = (zarr_group.read_record(self.staging) or {}).get("complete")
         if staged and not self.overwrite:  # which would replace it at once
-            with open_pool(ClusterSettings.parse({"workers": self.workers})) as pool:
+            with open_pool(self.cluster) as pool:
                 self._trace(pool, lambda: None)
         elif staged or not self.unfinished():
             self._drop_staging()

@@ -26,4 +26,4 @@ def output_for(
             location = Location.parse(location.path.resolve())
     if settings is None:
         return VectorOutput(location)
-    return VectorOutput(location, settings.overwrite, settings.workers)
+    return VectorOutput(location, settings.overwrite, settings)
