@@ -1,7 +1,6 @@
 """How often to halve an oversampled scene, from the grain of its speckle."""
 
 import math
-import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -26,21 +25,27 @@ class Coarseness(NamedTuple):
     side: float
     """The side, in pixels, of one independent sample."""
     growth: float
-    """The ratio of the mean differences between pixels 2 apart and 1 apart: 1 in white speckle.
-    Dense edges widen the measured side, but leave this alone."""
-    spread: float
-    """The deviation of the logarithm: over 0.68 with fewer than about two looks."""
+    """The ratio of the mean differences of logarithms 2 pixels and 1 apart: 1 in white speckle."""
+    near: float
+    far: float
+    """The medians of those differences. Dense edges widen the side, but hardly move these."""
 
+    @property
+    def is_coarse(self) -> bool:
+        """Whether halving would lose no detail.
 
-_COARSE = Coarseness(2.3, 1.22, 0.68), Coarseness(4.2, 1.68, 0), Coarseness(2.5, 1.9, 0)
-"""Speckle that exceeds any of these in every figure is halved: one look, several, and repeated
-pixels. Sentinel-1 GRD, at about (3.3, 1.6, 0.4), has the looks to show what halving would lose."""
+        Sentinel-1 GRD, with a side of 3 to 3.9, has the looks to show what halving would lose.
+        """
+        one_look = self.side > 2.3 and self.far > max(0.62, 1.3 * self.near)
+        interpolated = self.side > 4.2 and self.growth > 1.68
+        repeated = self.side > 2.5 and self.near == 0
+        return one_look or interpolated or repeated
 
 
 def halvings(windows: Sequence[Floats], most: int = 3) -> int:
     """The halvings after which the speckle in these windows of power is no longer coarse."""
     grain = measure(windows) if most else None
-    if grain is None or not any(all(map(operator.gt, grain, limit)) for limit in _COARSE):
+    if grain is None or not grain.is_coarse:
         return 0
     return 1 + halvings([halved(np.ascontiguousarray(window)) for window in windows], most - 1)
 
@@ -57,11 +62,9 @@ def measure(windows: Sequence[Floats]) -> Coarseness | None:
     # A Gaussian correlation that is ρ between neighbours sums to √(π / −ln ρ) along its axis.
     widths = np.sqrt(np.pi / -np.log(np.clip(1 - np.array(losses), 0.04, 0.999)))
     logs = np.log(np.maximum(calm, 1e-3))
-    near, far = (sum(np.abs(step).mean() for step in _steps(logs, lag)) for lag in (1, 2))
-    spreads = logs.reshape(-1, _BLOCK // 8, 8, _BLOCK // 8, 8).std(axis=(2, 4))
-    return Coarseness(
-        math.sqrt(widths.prod()), float(far / near), float(np.quantile(spreads, 0.25))
-    )
+    near, far = (np.abs(np.concatenate(_steps(logs, lag), axis=None)) for lag in (1, 2))
+    growth = float(far.mean() / near.mean())
+    return Coarseness(math.sqrt(widths.prod()), growth, *(float(np.median(x)) for x in (near, far)))
 
 
 def _steps(blocks: Floats, lag: int) -> tuple[Floats, Floats]:
