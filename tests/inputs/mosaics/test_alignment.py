@@ -12,10 +12,10 @@ from rasterio.control import GroundControlPoint
 from rasterio.warp import reproject
 
 from harness.mosaics import ORIGIN, write_scene
+from harness.three_scenes import as_xarray
 from saredge.core.geometry import Box
 from saredge.errors import InputError
 from tests.inputs.files import decoded, open_image
-from tests.inputs.mosaics.ground import as_xarray
 from tests.scenes import flat
 
 BOX = Box(0, 0, 100, 120)

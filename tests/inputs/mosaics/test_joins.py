@@ -6,10 +6,7 @@ from scipy import ndimage
 
 import saredge
 from harness.mosaics import marked_share, write_vrt
-from saredge.core.geometry import Box
-from saredge.products.evaluation.truth import match
-from tests.inputs.files import decoded, edges, open_image
-from tests.inputs.mosaics.ground import (
+from harness.three_scenes import (
     GAINS,
     SHAPE,
     footprints,
@@ -18,6 +15,9 @@ from tests.inputs.mosaics.ground import (
     water,
     write_scenes,
 )
+from saredge.core.geometry import Box
+from saredge.products.evaluation.truth import match
+from tests.inputs.files import decoded, edges, open_image
 from tests.scenes import flat
 
 
@@ -103,3 +103,12 @@ def test_regions_cross_the_joins_whole(tmp_path, overlap):
             crossing += 1
             assert np.unique(regions[core], return_counts=True)[1].max() > 0.98 * core.sum()
     assert crossing >= 8
+
+
+@pytest.mark.parametrize("overlap", [80, 0])
+def test_water_crosses_the_joins_whole(tmp_path, overlap):
+    found = saredge.water([*write_scenes(tmp_path, scenes(overlap, (0, 8, -6)))]).water.values == 1
+    alone = saredge.water(ground().image).water.values == 1
+    assert (found != water()).mean() < (alone != water()).mean() + 0.005
+    for own in footprints(scenes(0)):
+        assert found[own & ndimage.binary_erosion(water(), iterations=4)].mean() > 0.98

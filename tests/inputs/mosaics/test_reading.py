@@ -10,13 +10,13 @@ import xarray as xr
 
 import saredge
 from harness.mosaics import transform_of, write_scene, write_vrt
+from harness.three_scenes import SHAPE, as_xarray, ground, scenes, water, write_scenes
 from saredge.core.geometry import Box, Tiling
 from saredge.engine.sources import Sources
 from saredge.errors import InputError
 from saredge.inputs.formats.gdal import RasterReader
 from saredge.inputs.mosaics import blending, layout
 from tests.inputs.files import decoded, detect, edges, open_image
-from tests.inputs.mosaics.ground import SHAPE, as_xarray, ground, scenes, water, write_scenes
 from tests.scenes import flat
 
 
@@ -147,7 +147,7 @@ def test_a_mask_is_laid_on_the_whole_mosaic(tmp_path):
     assert np.array_equal(decoded(files, mask=str(mask)), expected, equal_nan=True)
 
 
-def test_a_finished_mosaic_is_skipped_until_a_scene_moves(tmp_path):
+def test_a_mosaic_of_objects_is_known_again_until_a_scene_moves():
     arrays = [as_xarray(values, box) for box, values in scenes(50).items()]
     moved = [*arrays[:2], arrays[2].assign_coords(x=arrays[2].x - 10)]
     assert open_image(arrays).identity == open_image(arrays).identity
@@ -158,3 +158,22 @@ def test_too_many_scenes_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(layout, "MOST_SCENES", 2)
     with pytest.raises(InputError, match="3 scenes, and the limit is 2"):
         open_image([*write_scenes(tmp_path, scenes(0))])
+
+
+def test_a_cluster_gives_the_same_bits(tmp_path, cluster):
+    files = [*write_scenes(tmp_path, scenes(50))]
+    assert np.array_equal(edges(files, scheduler=cluster, tile=200), edges(files))
+
+
+def test_each_date_of_a_stack_may_be_a_mosaic(tmp_path):
+    dates = [[*write_scenes(tmp_path, scenes(50, seed=n), f"2024-01-0{n}_")] for n in (1, 2)]
+    assert detect(*dates[0], *dates[1], tmp_path / "out.zarr", "--each", "time") == 0
+    assert np.array_equal(xr.open_zarr(tmp_path / "out.zarr").edges, list(map(edges, dates)))
+
+
+def test_a_scene_that_is_cut_short_is_named(tmp_path, capsys):
+    files = [*write_scenes(tmp_path, scenes(50))]
+    files[1].write_bytes(files[1].read_bytes()[:300_000])
+    assert detect(*files, tmp_path / "out.tif") != 0
+    assert str(files[1]) in capsys.readouterr().err
+    assert not (tmp_path / "out.tif").exists()

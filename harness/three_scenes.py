@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import rioxarray  # noqa: F401 (gives xarray objects their `rio`)
 import xarray as xr
 
 from harness.mosaics import CRS, transform_of, write_scene
@@ -31,11 +32,11 @@ def boxes(overlap):
     ]
 
 
-def scenes(overlap, gains=GAINS, looks=LOOKS, seed=0):
+def scenes(overlap, gains=GAINS, looks=LOOKS, seed=0, correlation=(0.0, 0.0)):
     """Each scene's intensity by its box. A gain in dB may be an image."""
     rng, found = np.random.default_rng(seed), {}
     for box, gain, count in zip(boxes(overlap), gains, looks, strict=True):
-        seen = ground().clean * 10 ** (gain / 10) * speckle(SHAPE, count, rng=rng)
+        seen = ground().clean * 10 ** (gain / 10) * speckle(SHAPE, count, correlation, rng)
         found[box] = seen[box.slices].astype(np.float32)
     return found
 
