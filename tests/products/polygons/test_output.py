@@ -191,3 +191,10 @@ def test_a_run_that_stopped_while_it_traced_goes_on_on_its_cluster(scene, tmp_pa
     with patch("saredge.products.polygons.output.Tracer", wraps=Tracer) as tracer:
         assert len(saredge.water(scene, output, scheduler=cluster)) == 1
     assert tracer.call_args.args[0].remote
+
+
+@SUFFIXES
+def test_a_dry_scene_gives_no_polygon_but_the_usual_fields(tmp_path, suffix):
+    frame = saredge.water(lake(0), tmp_path / f"out{suffix}")
+    assert list(frame) == ["region", "area", "area_px", "mean_db", "geometry"]
+    assert len(frame) == frame["area"].sum() == 0

@@ -19,6 +19,7 @@ from saredge.outputs.targets import Output
 from saredge.products.edge_map import open_maps
 from saredge.products.lines import files
 from saredge.products.polygons.features import READ, Tracer, layer_names
+from saredge.products.polygons.shapes import POLYGON_FIELDS
 from saredge.settings.cluster import ClusterSettings
 from saredge.settings.products import PolygonSettings
 from saredge.storage.atomic import local_file
@@ -65,6 +66,9 @@ class VectorOutput(Output):
         with local_file(self.location) as path:
             record = self.record() or {}
             frame = pyogrio.read_dataframe(path, layer=record["product"], datetime_as_string=True)
+        if frame.empty:  # a GeoJSON file without features names no fields
+            dated = ["date"] * ("steps" in record)
+            frame = frame.reindex(columns=[*POLYGON_FIELDS, *dated, "geometry"])
         frame.attrs["saredge"] = files.stamped(record)
         return frame
 
