@@ -332,3 +332,18 @@ def test_adding_dates_survives_a_kill(tmp_path, tiles):
     assert len(tiles) == 3
     assert before.items() <= chunk_times(output).items()
     assert_same(result, saredge.detect(files, **settings))
+
+
+def test_the_frames_of_one_pass_are_one_date(tmp_path):
+    def frame(day, clock, columns):
+        path = tmp_path / f"S1_202401{day:02}T{clock}_VV.tif"
+        cube([day]).vv[0, :, columns].drop_vars("time").rio.to_raster(path)
+        return path
+
+    west, east = slice(80), slice(60, None)
+    files = [frame(day, *each) for day in (1, 2) for each in (("053000", west), ("053025", east))]
+    result = saredge.detect(files, tmp_path / "e.zarr", **STORED)
+    assert result.time.dt.strftime("%d %X").values.tolist() == ["01 05:30:00", "02 05:30:00"]
+    assert_same(result.isel(time=1), saredge.detect(files[2:], mask_and_scale=False))
+    with pytest.raises(InputError, match="the input of 2024-01-02T05:30 changed"):
+        saredge.detect([*files, frame(2, "052935", slice(30))], tmp_path / "e.zarr", **STORED)
