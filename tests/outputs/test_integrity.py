@@ -42,7 +42,7 @@ def assert_refused(output, folder, cause):
         lambda: saredge.plot(output, folder / "edges.png"),
         lambda: saredge.evaluate(output),
     ):
-        with pytest.raises(InputError, match=f"damaged .*{cause}.*detect command mends it"):
+        with pytest.raises(InputError, match=f"damaged .*{cause}.*that made it mends it"):
             read()
     assert not {"lines.gpkg", "edges.png"} & set(os.listdir(folder))  # noqa: PTH208
 

@@ -8,11 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import rasterio.shutil
+from rasterio._err import CPLE_BaseError  # has no public name, and is no RasterioError
+from rasterio.enums import Interleaving
+from rasterio.errors import RasterioError
 
 from saredge.core.geometry import Box, Shape, Tiling
 from saredge.core.layers import LAYERS, Layer
 from saredge.core.scene import Pixels
 from saredge.geo.grid import Grid
+from saredge.inputs.formats.gdal_handles import opened
 from saredge.inputs.formats.windows import first_cause
 from saredge.storage.atomic import WriteError
 from saredge.storage.location import Location
@@ -57,12 +62,6 @@ def write_cog(
 
     The path is one from `atomic.drafting`, which removes the scratch files left beside it.
     """
-    import rasterio.shutil
-    from rasterio._err import CPLE_BaseError
-    from rasterio.errors import RasterioError
-
-    from saredge.inputs.formats.gdal_handles import opened
-
     final = Location.parse(draft).gdal_path
     plain, first = f"{final}.plain.tif", kinds[next(iter(layers))]
     form = _PLAIN | {"count": len(layers), "dtype": first.dtype, "nodata": first.fill}
@@ -79,10 +78,6 @@ def write_cog(
 
 def cog_attrs(path: str | os.PathLike[str] | Location) -> dict[str, Any] | None:
     """The record in a COG that saredge wrote, or None for any other file."""
-    from rasterio.errors import RasterioError
-
-    from saredge.inputs.formats.gdal_handles import opened
-
     try:
         with opened(Location.parse(path), driver="GTiff") as dataset:
             record = json.loads(dataset.tags()["saredge"])
@@ -93,10 +88,6 @@ def cog_attrs(path: str | os.PathLike[str] | Location) -> dict[str, Any] | None:
 
 def cog_damage(file: Location, deep: bool = False) -> str | None:
     """How a GeoTIFF is damaged, if it is, by its index of blocks. `deep` decodes the blocks too."""
-    from rasterio.errors import RasterioError
-
-    from saredge.inputs.formats.gdal_handles import opened
-
     length = entry.size if (entry := file.entry()) else 0
     with opened(file) as dataset:
         trailer = _TRAILER_BYTES if _has_cog_layout(dataset) else 0
@@ -113,8 +104,6 @@ def cog_damage(file: Location, deep: bool = False) -> str | None:
 
 def is_cog(file: Location) -> bool:
     """Whether a GeoTIFF still has the cloud-optimised layout, which any edit in place ends."""
-    from saredge.inputs.formats.gdal_handles import opened
-
     with opened(file) as dataset:
         return _has_cog_layout(dataset)
 
@@ -125,8 +114,6 @@ def _has_cog_layout(dataset: Any) -> bool:
 
 def _blocks(dataset: Any) -> Iterator[tuple[Any, int, int]]:
     """Each block's window, and its place and size in the file: 0 where it has none."""
-    from rasterio.enums import Interleaving
-
     for band in [1] if dataset.interleaving == Interleaving.pixel else dataset.indexes:
         for (row, column), window in dataset.block_windows(band):
             items = (f"BLOCK_{item}_{column}_{row}" for item in ("OFFSET", "SIZE"))
@@ -141,8 +128,6 @@ def _write_plain(
     attrs: Mapping[str, Any],
     kinds: Mapping[str, Layer],
 ) -> None:
-    from saredge.inputs.formats.gdal_handles import opened
-
     with opened(name, "w", **form) as plain:
         plain.descriptions = list(layers)
         plain.scales = [kinds[layer].scale for layer in layers]
@@ -155,8 +140,6 @@ def _write_plain(
 
 def _write_overviews(name: str, shape: Shape, form: Mapping[str, Any]) -> None:
     """GDAL takes NAME.ovr as the overview of NAME. Its own resamplings break thin lines up."""
-    from saredge.inputs.formats.gdal_handles import opened
-
     while max(shape) > BLOCK:
         shape = -(-shape[0] // 2), -(-shape[1] // 2)
         size = {"height": shape[0], "width": shape[1]}
@@ -172,8 +155,6 @@ def _fill(dataset: Any, read: Callable[[Box], Bytes], tile: int = _TILE) -> None
 
 def _check_blocks(name: str) -> None:
     """GDAL reports no error when the disk fills while it closes a file."""
-    from saredge.inputs.formats.gdal_handles import opened
-
     length = Path(name).stat().st_size
     with opened(name) as dataset:
         if not all(size and start + size <= length for _, start, size in _blocks(dataset)):

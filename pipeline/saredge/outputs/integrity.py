@@ -47,7 +47,7 @@ class Condition:
     def diagnosis(self) -> str:
         """The damage, and how to mend it."""
         flag = ", given --overwrite, which drops the edits made to it" if self.edits else ""
-        return f"damaged ({brief(self.damage)}): the same detect command mends it{flag}"
+        return f"damaged ({brief(self.damage)}): the command that made it mends it{flag}"
 
     def __add__(self, other: "Condition") -> "Condition":
         return Condition(self.damage + other.damage, self.edits + other.edits)

@@ -17,10 +17,10 @@ def status(where: str | Output, deep: bool = False) -> tuple[bool, str]:
     progress = _progress(output)
     if record := output.finished():
         if "shape" not in record:
-            raise InputError(f"{output.location} holds {record['product']}, which have no status")
+            raise InputError(f"{output.location} has no status: it was traced from a result")
         found = output.examine(record, deep)
         if found.damage and deep and not output.examine(record).damage:
-            damage = f"damaged ({brief(found.damage)}): detect mends it, given --overwrite"
+            damage = f"damaged ({brief(found.damage)}): a rerun mends it, given --overwrite"
             return False, f"{output.location}: {damage}"
         if found.damage:
             return False, f"{output.location}: {found.diagnosis}"

@@ -73,6 +73,9 @@ class Output(ABC):
                     f"{self.side_folder / name} is in the way: move it or name another output"
                 )
 
+    def refuse_grid(self, grid: Grid) -> None:  # noqa: B027
+        """Refuse, before any work, a grid that this kind of output cannot place."""
+
     def _is_ours(self) -> bool:
         return self.record() is not None
 

@@ -198,3 +198,19 @@ def test_a_dry_scene_gives_no_polygon_but_the_usual_fields(tmp_path, suffix):
     frame = saredge.water(lake(0), tmp_path / f"out{suffix}")
     assert list(frame) == ["region", "area", "area_px", "mean_db", "geometry"]
     assert len(frame) == frame["area"].sum() == 0
+
+
+def test_geojson_in_a_local_crs_is_refused_before_any_work(tmp_path, capsys):
+    local = UTM | {"crs": 'LOCAL_CS["site",UNIT["metre",1]]'}
+    scene = write_tif(tmp_path / "scene.tif", lake(), **local)
+    assert main(["water", str(scene), str(tmp_path / "out.geojson")]) == 2
+    assert "write a .gpkg" in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == [scene]
+
+
+def test_a_run_that_only_traces_gives_its_summary(scene, tmp_path, capsys):
+    words = ["water", scene, str(tmp_path / "out.gpkg")]
+    with patch.object(files, "_append", side_effect=InterruptedError):
+        assert main(words) == 1
+    assert main(words) == 0
+    assert re.search(r"water: \S+ km².*1 done by an earlier run", capsys.readouterr().out, re.S)

@@ -94,7 +94,7 @@ def write(
     is_package = target.suffix == ".gpkg"
     if not is_package and len(layers) > 1:
         raise InputError(f"{target} can hold one layer, not {len(layers)}: write a .gpkg")
-    code = None if is_package else _geojson_code(crs, target)
+    code = None if is_package else geojson_code(crs, target)
     text = stamped(record)
     ours, seal = partial(is_ours, layers), _seal(target.suffix)
     with publishing(target, ours, inputs, overwrite, seal, near) as draft:
@@ -170,7 +170,7 @@ def _append(
     )
 
 
-def _geojson_code(crs: str | None, target: Location) -> str | None:
+def geojson_code(crs: str | None, target: Location) -> str | None:
     """The EPSG code that the CRS carries. GeoJSON can name no other, so they go to degrees."""
     if crs is None:
         return None

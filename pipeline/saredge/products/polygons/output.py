@@ -61,6 +61,10 @@ class VectorOutput(Output):
         elif staged or not self.unfinished():
             self._drop_staging()
 
+    def refuse_grid(self, grid: Grid) -> None:
+        if self.location.suffix == ".geojson":
+            files.geojson_code(ground_crs(grid), self.location)
+
     def as_frame(self) -> Any:
         """The polygons as a GeoDataFrame, with the record as its attribute `saredge`."""
         with local_file(self.location) as path:

@@ -75,6 +75,7 @@ class _StackJob:
         self.leader = next((step for step in steps if step.label in held), steps[0])
         self.first = self.leader.open(settings)
         output.refuse_harm({*self.first.paths, *(path for step in steps for path in step.paths)})
+        output.refuse_grid(self.first.grid)
         own, identity = self.leader.paths, self.first.identity
         masks = {
             name: d for name, d in identity["files"].items() if settings.mask and name not in own

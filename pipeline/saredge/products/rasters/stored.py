@@ -42,6 +42,7 @@ def run_stored(
 def _run_one(inputs: Any, output: Output, settings: RasterSettings, progress: Progress) -> Summary:
     image = open_image(inputs, settings)
     output.refuse_harm(image.paths)
+    output.refuse_grid(image.grid)
     job = _Job(image, output, settings, progress)
     if summary := job.skip():
         return summary
@@ -82,8 +83,13 @@ class _Job:
         if self.settings.dry_run:
             done = checkpoints.begun(self.output.group) if resumes else 0
             return replace(self._described(chosen, done), state="planned")
+        was_finished = self.output.finished()
         with storing.writing(self.output) as token:
-            return self._found() or self._write(record, *planned(), pool, token)
+            if not (found := self._found()):
+                return self._write(record, *planned(), pool, token)
+        if was_finished:
+            return found
+        return replace(found.following(chosen), state="done", resumed=len(chosen.work.tiling))
 
     def _write(
         self, record: Record, chosen: Plan, resumes: bool, pool: Pool, token: LockToken
