@@ -20,11 +20,6 @@ from saredge_kernels.regions.graph import AREA, EVIDENCE, GROUPS, LENGTH, RANK, 
 BY_EVIDENCE, BY_ODDS, BY_STEP, BY_SIZE = range(4)
 """A border costs its mean probability of an edge; the log odds that it is real; the step in log
 power across it; or the contrast for each pixel of its length."""
-_ODDS = -21.7, 8.5, 3.15, 0.85, 0.8
-"""Log odds: a constant, the weight of the probability, and those of the logarithms of the regions'
-size, the contrast and the length. They gave the best panoptic quality on simulated scenes."""
-_LARGE = 250.0
-"""Size counts for less and less as it nears this."""
 Heap = list[tuple[float, Any, Any]]
 """Borders by cost, then rank, with their rows."""
 
@@ -38,6 +33,9 @@ class Rule(NamedTuple):
     """`BY_SIZE` merges only regions of fewer pixels."""
     pixel: float = 1.0
     """The side of the network's pixels, in which `BY_ODDS` measures."""
+    weights: tuple[float, float, float, float] = 0.0, 0.0, 0.0, 0.0
+    """For `BY_ODDS`, those of the probability, and of the logarithms of the regions' size
+    n₁n₂/(n₁ + n₂), of the contrast for each pixel of the border, and of its length."""
 
 
 @inline
@@ -53,10 +51,10 @@ def _cost(rule: Rule, regions: Longs, border: Longs) -> float:
     contrast: float = _contrast(one, other) / border[LENGTH]
     if rule.kind == BY_SIZE:
         return contrast
-    size = 1 / (rule.pixel**2 * (1 / one[AREA] + 1 / other[AREA]) + 1 / _LARGE)
-    odds = _ODDS[0] + _ODDS[1] * evidence + _ODDS[2] * np.log(size)
-    odds += _ODDS[3] * np.log(0.01 + contrast / rule.pixel)
-    return float(odds + _ODDS[4] * np.log(border[LENGTH] / rule.pixel))
+    size = 1 / (rule.pixel**2 * (1 / one[AREA] + 1 / other[AREA]))
+    odds = rule.weights[0] * evidence + rule.weights[1] * np.log(size)
+    odds += rule.weights[2] * np.log(0.02 + contrast / rule.pixel)
+    return float(odds + rule.weights[3] * np.log(border[LENGTH] / rule.pixel))
 
 
 @inline

@@ -11,6 +11,12 @@ from saredge.products.regions.segmenter import Segmenter
 from saredge_kernels.arrays import Ints
 from saredge_kernels.regions.merging import BY_ODDS, BY_SIZE, Rule
 
+# The weights and limits gave the best panoptic quality on simulated fields, strips and coasts.
+FRAGMENTS = Rule(BY_ODDS, 18.2, weights=(8.5, 2.6, 0.2, 0.0))
+"""The smaller two regions are, the surer the network must be of their border."""
+ALIKE = Rule(BY_ODDS, 1.25, weights=(8.5, -0.85, 2.1, 1.65))
+"""Regions of any size that are equally bright are one, unless their border is long and sure."""
+
 
 class Labelling(NamedTuple):
     """What each region of a graph becomes."""
@@ -24,9 +30,10 @@ def final_regions(
     regions: RegionGraph, segmenter: Segmenter, log_odds: float = 0
 ) -> tuple[RegionGraph, Ints]:
     """Merge across the borders whose log odds of being real are lower than this."""
-    limit = log_odds - 2 * math.log(segmenter.settings.sensitivity)
-    rule = Rule(BY_ODDS, limit, pixel=2.0**segmenter.evidence.halvings)
-    return merged(regions, rule, rule)  # merges bring further borders under the limit
+    shift = log_odds - 2 * math.log(segmenter.settings.sensitivity)
+    pixel = 2.0**segmenter.evidence.halvings
+    rules = [rule._replace(limit=rule.limit + shift, pixel=pixel) for rule in (FRAGMENTS, ALIKE)]
+    return merged(regions, *rules, *rules)  # merges bring further borders under the limits
 
 
 def label_regions(regions: RegionGraph, segmenter: Segmenter) -> Labelling:
