@@ -14,8 +14,9 @@ from saredge.products.water.steps import NEARBY, Steps, levels
 from saredge_kernels.arrays import Doubles, Flags
 from saredge_kernels.regions.merging import BY_STEP, Rule
 
-_EVEN = Rule(BY_STEP, 1.25 / DB)
-"""Seeds are sought among patches of even brightness, so that a river is one and not many."""
+_EVEN = 1.25, 2.5
+"""Seeds are sought among patches that are even to within each of these dB in turn: a river is
+then one patch, and so is a sea under gusts."""
 _LEAST_DEPTH, _FLOOD_DEPTH, _POND_DEPTH = 4.0, 5.0, 8.0
 """dB under the land: the least of any threshold; enough where the land is even, or in calibrated
 backscatter; and enough for any body of water."""
@@ -64,12 +65,18 @@ def classify(
 
 def _seeds(regions: RegionGraph, pixel: float, leniency: float) -> tuple[Flags, Doubles]:
     """The seeds, and for each the level up to which a neighbour is the same water."""
-    patches, places = merged(regions, _EVEN, _EVEN)  # merges bring further regions within the limit
-    if not len(patches.pairs):
-        return np.zeros(len(regions), bool), np.full(len(regions), -np.inf)
-    seeds, depth = find_seeds(Steps(patches, pixel), leniency)
-    ceilings = np.where(seeds, levels(patches) + np.minimum(0.35 * depth, 3), -np.inf)
-    return seeds[places], ceilings[places]
+    patches, places = regions, np.arange(len(regions))
+    ceilings = np.full(len(regions), -np.inf)
+    for step in _EVEN:
+        rule = Rule(BY_STEP, step / DB)
+        patches, owners = merged(patches, rule, rule)  # merges bring further steps under the limit
+        places = owners[places]
+        if len(patches.pairs):
+            seeds, depth = find_seeds(Steps(patches, pixel), leniency, step > _EVEN[0])
+            found = np.where(seeds, levels(patches) + np.minimum(0.35 * depth, 3), -np.inf)[places]
+            seeded = np.bincount(places, np.isfinite(ceilings))[places] > 0
+            ceilings = np.where(seeded, ceilings, found)
+    return np.isfinite(ceilings), ceilings
 
 
 def _continuing(steps: Steps, seeds: Flags, ceilings: Doubles) -> Flags:

@@ -11,32 +11,35 @@ from saredge_kernels.arrays import Doubles, Flags
 
 WATER_DB, LAND_DB = -16.0, -14.0
 """In calibrated backscatter, water usually lies below the first, and land above the second."""
-_FOREST_DB = -11.0, -4.0
-"""Forest, which is as featureless as water and darker than a town, lies in this range."""
-_HINT = 0.7
-"""What either adds to a score, or takes from it."""
+_FOREST_DB = -10.5, -4.0
+"""Forest, which is as featureless as water and darker than a town, lies in this range. There,
+width is no sign of water."""
 _LEAST_SCORE, _LEAST_DEPTH = 3.3, 3.5
-_WIDTH_WEIGHT = 0.8
+_WIDTH_WEIGHT, _WATER_BONUS = 0.8, 0.7
 _SHORT = 20
 """A border of this length shows half of its step: a shorter one may be chance."""
-_OPEN_WIDTH, _LEAST_ISLAND_STEP, _LEAST_ISLAND_AREA = 100, 7.0, 64
+_GUSTY_WIDTH, _OPEN_WIDTH = 60, 100
+_LEAST_ISLAND_STEP, _LEAST_ISLAND_AREA = 7.0, 64
 
 
-def find_seeds(steps: Steps, leniency: float) -> tuple[Flags, Doubles]:
+def find_seeds(steps: Steps, leniency: float, gusty: bool = False) -> tuple[Flags, Doubles]:
     """Flag the seeds, and give each region's depth: the dB by which it is darker than land.
 
     A region scores its depth, in units of the usual step between fields, and more if it is wider
-    than most. A pond thus needs 6 to 8 dB, and a sea under 4.
+    than most. A pond thus needs 6 to 8 dB, and a sea under 4. Regions that are `gusty` were merged
+    across steps that fields have too, so only the widest count.
     """
     depth, power = _depth(steps), steps.regions.mean_db
     width = np.clip(steps.width / np.clip(np.median(steps.width), 10, 30), 1, 8)
     like_water = (power < WATER_DB) & (power + depth > LAND_DB)
     like_forest = (_FOREST_DB[0] < power) & (power < _FOREST_DB[1])
-    score = depth / _usual_step(steps) + _WIDTH_WEIGHT * np.log(width)
-    score += _HINT * like_water - _HINT * like_forest + 0.4 * leniency
+    score = depth / _usual_step(steps) + _WIDTH_WEIGHT * np.log(width) * ~like_forest
+    score += _WATER_BONUS * like_water + 0.4 * leniency
     deep = (score > _LEAST_SCORE) & (depth > _LEAST_DEPTH) & ~_is_shore(steps)
-    rise = _rise_to_islands(steps)
-    open_sea = (steps.width > _OPEN_WIDTH) & ~like_forest & (rise > 0)
+    if gusty:
+        return deep & (steps.width > _GUSTY_WIDTH), depth
+    rise, like_land = _rise_to_islands(steps), (power > WATER_DB) & (power < _FOREST_DB[1])
+    open_sea = (steps.width > _OPEN_WIDTH) & ~like_land & (rise > 0)
     return deep | open_sea, np.where(open_sea, rise, depth)
 
 
