@@ -54,7 +54,7 @@ def simulated(_: Path) -> None:
     for title, kinds in ("IoU", waters.WET), ("% water", waters.DRY):
         rows = {}
         for name, draw in kinds.items():
-            scenes = (draw(np.random.default_rng(seed)) for seed in range(100, 105))
+            scenes = (draw(np.random.default_rng(seed)) for seed in range(200, 205))
             pairs = [(water_of(image, units="intensity"), wet) for image, wet in scenes]
             scores = [
                 water_scores(found, wet)["IoU"] if wet.any() else 100 * found.mean()

@@ -33,9 +33,9 @@ class Rule(NamedTuple):
     """`BY_SIZE` merges only regions of fewer pixels."""
     pixel: float = 1.0
     """The side of the network's pixels, in which `BY_ODDS` measures."""
-    weights: tuple[float, float, float, float] = 0.0, 0.0, 0.0, 0.0
+    weights: tuple[float, float, float, float, float] = 0.0, 0.0, 0.0, 0.0, 0.0
     """For `BY_ODDS`, those of the probability, and of the logarithms of the regions' size
-    n₁n₂/(n₁ + n₂), of the contrast for each pixel of the border, and of its length."""
+    n₁n₂/(n₁ + n₂), the contrast for each pixel of the border, its length, and the noise."""
 
 
 @inline
@@ -54,7 +54,22 @@ def _cost(rule: Rule, regions: Longs, border: Longs) -> float:
     size = 1 / (rule.pixel**2 * (1 / one[AREA] + 1 / other[AREA]))
     odds = rule.weights[0] * evidence + rule.weights[1] * np.log(size)
     odds += rule.weights[2] * np.log(0.02 + contrast / rule.pixel)
-    return float(odds + rule.weights[3] * np.log(border[LENGTH] / rule.pixel))
+    odds += rule.weights[3] * np.log(border[LENGTH] / rule.pixel)
+    return float(odds + rule.weights[4] * np.log(0.1 + _noise(one, other)))
+
+
+@inline
+def _noise(one: Longs, other: Longs) -> float:
+    """The variance of log power inside two regions, over the number of values to a pixel."""
+    squares = count = 0.0
+    for region in (one, other):
+        for group in range(GROUPS, region.size, 3):
+            n, total = float(region[group + graph.COUNT]), float(region[group + graph.LOGS])
+            squares, count = (
+                squares + region[group + graph.SQUARES] - total**2 / max(n, 1),
+                count + n,
+            )
+    return float(max(squares, 0) * (one[AREA] + other[AREA]) / (count * graph.LOG_STEPS) ** 2)
 
 
 @inline

@@ -15,7 +15,7 @@ from saredge.inputs.image import Image
 from saredge.products.edges import tuning
 from saredge.products.regions import labelling, segmenter
 from saredge.products.regions.merging import label_regions
-from saredge.products.water.bodies import label_water
+from saredge.products.water.bodies import calibrate_water, label_water
 from saredge.progress import Advance
 from saredge.settings import Settings
 from saredge.settings.regions import RegionSettings, WaterSettings
@@ -50,6 +50,6 @@ PRODUCTS = {
     RegionSettings.product: RasterProduct(
         segmenter.calibrate, partial(labelling.run, label_regions)
     ),
-    WaterSettings.product: RasterProduct(segmenter.calibrate, partial(labelling.run, label_water)),
+    WaterSettings.product: RasterProduct(calibrate_water, partial(labelling.run, label_water)),
 }
 """By the `product` of their settings."""

@@ -12,10 +12,12 @@ from saredge_kernels.arrays import Ints
 from saredge_kernels.regions.merging import BY_ODDS, BY_SIZE, Rule
 
 # The weights and limits gave the best panoptic quality on simulated fields, strips and coasts.
-FRAGMENTS = Rule(BY_ODDS, 18.2, weights=(8.5, 2.6, 0.2, 0.0))
+FRAGMENTS = Rule(BY_ODDS, 18.2, weights=(8.5, 2.6, 0.2, 0.0, 0.0))
 """The smaller two regions are, the surer the network must be of their border."""
-ALIKE = Rule(BY_ODDS, 1.25, weights=(8.5, -0.85, 2.1, 1.65))
+ALIKE = Rule(BY_ODDS, 1.25, weights=(8.5, -0.85, 2.1, 1.65, 0.0))
 """Regions of any size that are equally bright are one, unless their border is long and sure."""
+GRADUAL = Rule(BY_ODDS, 1.6, weights=(8.5, 0.0, 0.0, 0.0, 1.0))
+"""Under little speckle a real step would be plain, so a doubtful border is a gust or a slope."""
 
 
 class Labelling(NamedTuple):
@@ -32,8 +34,8 @@ def final_regions(
     """Merge across the borders whose log odds of being real are lower than this."""
     shift = log_odds - 2 * math.log(segmenter.settings.sensitivity)
     pixel = 2.0**segmenter.evidence.halvings
-    rules = [rule._replace(limit=rule.limit + shift, pixel=pixel) for rule in (FRAGMENTS, ALIKE)]
-    return merged(regions, *rules, *rules)  # merges bring further borders under the limits
+    rules = FRAGMENTS, ALIKE, GRADUAL, FRAGMENTS, ALIKE  # merges bring more borders under a limit
+    return merged(regions, *(r._replace(limit=r.limit + shift, pixel=pixel) for r in rules))
 
 
 def label_regions(regions: RegionGraph, segmenter: Segmenter) -> Labelling:

@@ -1,20 +1,32 @@
 """Water regions dissolved into bodies, with their area."""
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
+from saredge.errors import InputError
 from saredge.geo.grid import Grid
 from saredge.geo.transforms import pixel_areas
+from saredge.inputs.image import Image
 from saredge.products.regions.graph import RegionGraph
 from saredge.products.regions.merging import Labelling, final_regions
-from saredge.products.regions.segmenter import Segmenter
+from saredge.products.regions.segmenter import Segmenter, calibrate
 from saredge.products.water.classify import classify
 from saredge.settings.regions import WaterSettings
 from saredge_kernels.arrays import Flags, Ints
 
 _LOG_ODDS = -6.0
 """Water keeps far weaker borders than regions do: a needless one merely dissolves."""
+
+
+def calibrate_water(image: Image, settings: WaterSettings) -> tuple[Segmenter, dict[str, Any]]:
+    """The segmenter for an image, which must be of backscatter."""
+    if image.scene.linear:
+        raise InputError(
+            "water is told by its backscatter, but the values seem to be linear (signed, and "
+            "unlike dB): give --units if they are db, intensity or amplitude"
+        )
+    return calibrate(image, settings)
 
 
 def label_water(regions: RegionGraph, segmenter: Segmenter) -> Labelling:

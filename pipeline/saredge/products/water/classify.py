@@ -57,10 +57,8 @@ def classify(
         ground = _ground(steps, wet, shore, leniency)
         wet = certain | _below(steps, wet, ground)
     wet &= _in_likely_bodies(steps, wet, seeds, ground, leniency)
-    in_power = np.fmax(ground.threshold, ceilings) + regions.mean_db - steps.level
-    known = wet & np.isfinite(in_power)
-    threshold = np.average(in_power[known], weights=steps.area[known]) if known.any() else None
-    return wet, None if threshold is None else float(threshold)
+    in_power = np.maximum(ground.threshold, ceilings) + regions.mean_db - steps.level
+    return wet, float(np.ma.average(np.ma.masked_invalid(in_power), weights=steps.area * wet))
 
 
 def _seeds(regions: RegionGraph, pixel: float, leniency: float) -> tuple[Flags, Doubles]:

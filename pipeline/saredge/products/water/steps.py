@@ -44,10 +44,11 @@ class Steps:
         """The same over its borders with darker ones."""
         return np.asarray(np.bincount(self.bright, values * self.length, len(self.level)))
 
-    def around(self, values: Values) -> Doubles:
-        """Each region's mean over all its borders. NaN if it has none."""
+    def around(self, values: Doubles) -> Doubles:
+        """Each region's mean over its borders, or over all borders if nodata surrounds it."""
+        means = np.full(len(self.level), np.average(values, weights=self.length))
         total = self.upward(values) + self.downward(values)
-        return total / np.where(self.perimeter > 0, self.perimeter, np.nan)
+        return np.divide(total, self.perimeter, out=means, where=self.perimeter > 0)
 
     def nearby(self, values: Doubles, weights: Values, enough: float = NEARBY) -> Doubles:
         """For each border, the mean over the borders near it, weighted also by their length."""
