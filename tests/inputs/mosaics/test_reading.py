@@ -6,6 +6,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 import xarray as xr
 
 import saredge
@@ -49,6 +50,17 @@ def test_a_vrt_that_takes_part_of_a_frame_is_levelled_too(tmp_path):
     write_scene(tmp_path / "0.tif", np.pad(values, ((0, 0), (7, 0))), Box(0, -7, 512, box.right))
     path.write_text(path.read_text().replace('SrcRect xOff="0"', 'SrcRect xOff="7"', 1))
     assert np.array_equal(decoded(path), expected)
+
+
+def test_frames_are_found_through_a_link_to_the_vrt_and_in_subdatasets(tmp_path):
+    files = write_scenes(tmp_path, scenes(80))
+    path = write_vrt(tmp_path / "all.vrt", files)
+    rasterio.shutil.copy(tmp_path / "1.tif", tmp_path / "1.nc", driver="netCDF")
+    path.write_text(path.read_text().replace(">1.tif<", '>NETCDF:"1.nc":Band1<'))
+    (tmp_path / "links").mkdir()
+    (link := tmp_path / "links" / "all.vrt").symlink_to(path)
+    for vrt in path, link:
+        assert np.array_equal(decoded(vrt), decoded([*files]))
 
 
 def test_a_vrt_that_changes_values_is_left_to_gdal(tmp_path):

@@ -1,6 +1,9 @@
 """The frames of a VRT that does nothing but place them."""
 
+import posixpath
+import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, fromstring
 
@@ -21,6 +24,8 @@ from saredge.storage.redaction import redact
 
 _PLACING = {"SourceFilename", "SourceBand", "SourceProperties", "SrcRect", "DstRect", "NODATA"}
 _PLACING |= {"UseMaskBand"}
+_PREFIX = re.compile(r'(NETCDF|HDF5|ZARR|GTIFF_DIR|NITF_IM):(\d+:)?"?')
+"""Before the file in the name of a subdataset: NETCDF:"file.nc":vv or GTIFF_DIR:2:file.tif."""
 
 
 class _Frame(NamedTuple):
@@ -87,15 +92,20 @@ def _frames(pixels: Pixels) -> list[_Frame]:
     if pixels.reader.driver != "VRT":
         return []
     with pixels.reader.handle.borrowed() as dataset:
-        root, folder = fromstring(dataset.tags(ns="xml:VRT")["xml:VRT"]), dataset.name
+        root, folder = fromstring(dataset.tags(ns="xml:VRT")["xml:VRT"]), _folder(dataset.name)
     band = root.findall("VRTRasterBand")[pixels.plane]
     sources = [child for child in band if child.tag.endswith("Source")]
     if root.get("subClass") or band.get("subClass") or len(sources) < 2:
         return []
     whole = Box.whole(pixels.shape)
-    frames = (_frame(source, "".join(folder.rpartition("/")[:2])) for source in sources)
+    frames = (_frame(source, folder) for source in sources)
     placed = [frame for frame in frames if frame]
     return [f for f in placed if (f.box & whole).size] if len(placed) == len(sources) else []
+
+
+def _folder(vrt: str) -> str:
+    """Where its relative names start. GDAL follows a link to the VRT itself."""
+    return posixpath.dirname(Path(vrt).resolve().as_posix() if Path(vrt).is_symlink() else vrt)
 
 
 def _frame(source: Element, folder: str) -> _Frame | None:
@@ -107,7 +117,10 @@ def _frame(source: Element, folder: str) -> _Frame | None:
         return None
     if taken.shape != box.shape:
         return None
-    name = (folder if file.get("relativeToVRT") == "1" else "") + (file.text or "")
+    name = file.text or ""
+    if file.get("relativeToVRT") == "1":
+        start = found.end() if (found := _PREFIX.match(name)) else 0
+        name = name[:start] + posixpath.join(folder, name[start:])
     fills = tuple(float(fill.text or "nan") for fill in source.findall("NODATA"))
     return _Frame(name, int(band) - 1, taken, box, fills)
 
