@@ -51,3 +51,14 @@ def test_lines_need_edges(tmp_path, capsys):
     text = 'inputs = "a.tif"\n[regions]\noutput = "a.zarr"\n[lines]\noutput = "a.gpkg"\n'
     assert run(job_file(tmp_path, text)) == 2
     assert "[lines] reads edges: add [detect]" in capsys.readouterr().err
+
+
+def test_two_tables_cannot_share_an_output(tmp_path, capsys):
+    dated_files(tmp_path / "in", [4])
+    job = job_file(
+        tmp_path,
+        'inputs = "in/{name}-V*.tif"\noverwrite = true\n'
+        '[regions]\noutput = "out/{name}.gpkg"\n[water]\noutput = "./out/{name}.gpkg"\n',
+    )
+    assert run(job) == 2 and not (tmp_path / "out").exists()
+    assert "[regions] and [water] both write" in capsys.readouterr().err

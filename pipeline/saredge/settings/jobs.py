@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path, PurePath
 from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
@@ -109,6 +110,7 @@ class Job:
                 defaults["wait"] = QUEUE_SECONDS
             top = JobSettings.parse({**anchored(defaults | values, file.parent), **flags})
             steps = {name: _step(name, values[name]) for name in _COMMANDS if name in values}
+            _refuse_shared_outputs(steps)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         return cls(file.parent, top, steps, None if "scheduler" in flags else slurm)
@@ -145,6 +147,12 @@ def _step(name: str, table: Mapping[str, Any]) -> Step:
     if unknown := re.search(r"(?<!\$)\{(?!name\})\w*\}", output):
         raise InputError(f"[{name}] output holds {unknown[0]}: only {{name}} is filled in")
     return Step(output, _parsed(model, name, settings).model_dump(mode="json", exclude_unset=True))
+
+
+def _refuse_shared_outputs(steps: Mapping[str, Step]) -> None:
+    for (one, first), (other, second) in combinations(steps.items(), 2):
+        if PurePath(first.output) == PurePath(second.output):
+            raise InputError(f"[{one}] and [{other}] both write {first.output}: give each its own")
 
 
 def _slurm(table: Mapping[str, Any], folder: Path) -> SlurmSettings:
