@@ -18,8 +18,8 @@ from saredge.core.geometry import Box
 from saredge.core.sampling import Samples
 from saredge.inputs.image import open_image
 from saredge.products.evaluation import score
-from saredge.products.evaluation.gradients import ReferenceGradients
-from saredge.settings.evaluation import TOLERANCE
+from saredge.products.evaluation.reference import LEAST_ODDS, Reference
+from saredge.settings.evaluation import BORDER, TOLERANCE
 from saredge.simulation import fields, speckle
 from saredge_kernels.contours.skeleton import thinned
 from saredge_kernels.evaluation.matching import Matching
@@ -32,11 +32,16 @@ MAPS = 16
 """Edge maps of each scene."""
 SHARE = 0.06
 """Of each map's pixels, the share that is kept."""
-UNITS = 16
+UNITS = 24
+LEANING = 0.15
+"""Added to the log odds. On simulated fields, a doubtful pixel adds to F more often than those of
+all the scenes have a match, and this raised the rank correlation along a sweep by 0.02."""
+OWN_ODDS = 12
+"""The feature that holds the learned evidence's log odds at the pixel itself."""
 METHODS = (
-    [{}] * 4
-    + [{"evidence": "learned"}] * 3
-    + [{"context": False}]
+    [{"evidence": "learned"}] * 6
+    + [{"evidence": "facet"}] * 3
+    + [{"evidence": "facet", "context": False}]
     + [{"method": name} for name in ("relaxation", "ratio", "sobel", "zero-crossing", "nevatia")]
 )
 
@@ -65,9 +70,10 @@ def draw_maps(image: np.ndarray, truth: np.ndarray, rng: Generator) -> Iterator[
         yield canny(logs, between(1.2, 6, rng), high**2, high, use_quantiles=True)
     for _ in range(MAPS - 5):
         method = METHODS[rng.integers(len(METHODS))]
-        scale = None if chance(0.35, rng) else between(1.3, 8, rng)
-        settings = {"scale": scale, "sensitivity": between(0.25, 6, rng), "units": "intensity"}
-        yield saredge.detect(image, **method, **settings).edges.values == 1
+        usual, span = (0.85, 16) if method.get("evidence") == "learned" else (0.35, 5)
+        scale = None if chance(usual, rng) else between(1.3, 8, rng)
+        settings = {"scale": scale, "sensitivity": between(1 / span, span, rng), "layers": "edges"}
+        yield saredge.detect(image, units="intensity", **method, **settings).edges.values == 1
 
 
 def examples(rng: Generator) -> np.ndarray:
@@ -75,16 +81,17 @@ def examples(rng: Generator) -> np.ndarray:
     image, truth = draw_scene(rng)
     scene, box = open_image(image, saredge.Settings(units="intensity")).scene, Box.whole(SHAPE)
     tile = scene.tile(box, 0)
-    view, missing = (
-        ReferenceGradients.measure(Samples(scene)).view(tile),
-        mark_nodata(tile.bands[0]),
-    )
-    rows = []
+    view, missing = Reference.measure(Samples(scene)).view(tile, box), mark_nodata(tile.bands[0])
+    rows, inner = [], np.zeros(SHAPE, bool)
+    inner[score.scored_part(box, SHAPE, BORDER).slices] = True
     for found in draw_maps(image, truth, rng):
         pixels, table = score.features(found.view(np.uint8) | missing, box, view)
         matching = Matching(thinned(truth), TOLERANCE)
         matching.add(thinned(found & (missing == 0)))
-        kept = rng.random(len(table)) < min(SHARE, 250 / max(len(table), 1))
+        # The doubtful candidates are few, and decide which sensitivity scores best.
+        doubtful = (table[:, OWN_ODDS] > LEAST_ODDS) & (table[:, OWN_ODDS] < 1)
+        share = min(SHARE, 250 / max(len(table), 1)) * np.where(doubtful, 6, 1)
+        kept = (rng.random(len(table)) < share) & inner[pixels]
         rows.append(np.column_stack([table, matching.paired()[pixels]])[kept])
     return np.concatenate(rows)
 
@@ -114,10 +121,11 @@ def fit_network(
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--scenes", type=int, default=600)
+    parser.add_argument("--scenes", type=int, default=400)
     scenes = range(parser.parse_args().scenes)
     table = np.concatenate([examples(np.random.default_rng([1, k])) for k in scenes])
     fitted = score.ScoreModel(*fit_network(table[:, :-1], table[:, -1], np.random.default_rng(0)))
+    fitted.output[-1] += LEANING
     stored = {name: values.round(4).tolist() for name, values in fitted._asdict().items()}
     score.WEIGHTS.write_text(json.dumps(stored).replace("], ", "],\n") + "\n")
     print(f"fitted on {len(table):,} pixels: {score.WEIGHTS}")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saredge_kernels.arrays import Bytes, Doubles, Floats, Ints
+from saredge_kernels.arrays import Bytes, Doubles, Floats, Ints, Longs
 from saredge_kernels.codes import DIRECTION_STEPS, NODATA, OFFSET_STEPS, OFFSET_ZERO
 from saredge_kernels.jit import inline, kernel
 
@@ -20,15 +20,20 @@ _ACROSS, _ALONG = 3, 2
 """The radii of the window in which a step is placed."""
 _DOUBT = 0.2
 """In pixels. A place with more noise than this is no better than the detector's."""
+_DECIBELS = 10 / np.log(10)
 _TURN = 2 * np.pi / DIRECTION_STEPS
 
 
 class EdgePixels(NamedTuple):
-    """Their places in a band's array, and the codes of their directions."""
+    """The edge pixels of a layer, in reading order."""
 
-    rows: Ints
-    columns: Ints
+    at: Longs
+    """Flat indices of the layer."""
     directions: Bytes
+    width: int
+    top: int
+    left: int
+    """Where the layer starts in a band's array."""
 
 
 @cache
@@ -43,20 +48,34 @@ def patches() -> Ints:
     return np.ascontiguousarray(np.stack([rows[nearest], columns[nearest]], 1), np.int32)
 
 
+def edge_pixels(direction: Bytes, top: int, left: int) -> EdgePixels:
+    """The pixels that have a direction, in a layer that starts at (top, left) of the bands."""
+    at = np.flatnonzero(direction != NODATA)
+    return EdgePixels(at, direction.ravel()[at], direction.shape[1], top, left)
+
+
 @kernel
 def add_band(band: Floats, edges: EdgePixels, offsets: Ints, placing: bool, sums: Doubles) -> None:
     """Add a band's steps to each edge pixel's `SUMS`. `offsets` is `patches()`, or a multiple."""
-    for k in range(edges.rows.size):
-        i, j, code = edges.rows[k], edges.columns[k], edges.directions[k]
+    height, width = band.shape
+    reach, row = np.abs(offsets).max(), 0
+    for k in range(edges.at.size):
+        while edges.at[k] >= (row + 1) * edges.width:
+            row += 1
+        i, j = edges.top + row, edges.left + edges.at[k] - row * edges.width
         if band[i, j] != band[i, j]:
             continue
-        ahead, noise_ahead = _patch(band, i, j, offsets[code], 1)
-        behind, noise_behind = _patch(band, i, j, offsets[code], -1)
+        code, ahead, behind, noise = edges.directions[k], np.nan, np.nan, np.nan
+        if reach <= i < height - reach and reach <= j < width - reach:
+            ahead, behind, noise = _whole_patches(band, i, j, offsets[code])
+        if noise != noise:
+            ahead, noise_ahead = _patch(band, i, j, offsets[code], 1)
+            behind, noise_behind = _patch(band, i, j, offsets[code], -1)
+            noise = noise_ahead + noise_behind
         if ahead > 0 and behind > 0:
             sums[k, 0] += 1
-            sums[k, 1] += (10 * np.log10(ahead / behind)) ** 2
-        share = (_ACROSS + 0.5) / (2 * _ALONG + 1)
-        variance = share * (noise_ahead + noise_behind) / (ahead - behind) ** 2
+            sums[k, 1] += (_DECIBELS * np.log(np.float32(ahead / behind))) ** 2
+        variance = (_ACROSS + 0.5) / (2 * _ALONG + 1) * noise / (ahead - behind) ** 2
         if placing and variance < _DOUBT**2:
             place, slope = _fit_line(band, i, j, _axis(code), ahead, behind)
             if abs(place) < 1.5:
@@ -64,6 +83,19 @@ def add_band(band: Floats, edges: EdgePixels, offsets: Ints, placing: bool, sums
                 sums[k, 2] += weight
                 sums[k, 3] += weight * place
                 sums[k, 4] += weight * slope
+
+
+@inline
+def _whole_patches(band: Floats, i: int, j: int, patch: Ints) -> tuple[float, float, float]:
+    """Both patches' means and the sum of their variances, with no check: a hole gives NaN."""
+    ahead = behind = squares = 0.0
+    for k in range(_PIXELS):
+        down, across = patch[0, k], patch[1, k]
+        a = np.float64(band[np.uintp(i + down), np.uintp(j + across)])
+        b = np.float64(band[np.uintp(i - down), np.uintp(j - across)])
+        ahead, behind, squares = ahead + a, behind + b, squares + (a * a + b * b)
+    ahead, behind = ahead * (1 / _PIXELS), behind * (1 / _PIXELS)
+    return ahead, behind, abs(squares * (1 / _PIXELS) - ahead * ahead - behind * behind)
 
 
 @inline

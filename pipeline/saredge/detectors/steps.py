@@ -65,19 +65,18 @@ class Measured:
 
     def _measured(self, layers: Layers, tile: Tile) -> Layers:
         direction = layers["direction"]
-        rows, columns = at = np.divmod(np.flatnonzero(direction != NODATA), direction.shape[1])
-        places = np.array([rows + tile.inner.top, columns + tile.inner.left], np.int32)
-        edges = steps.EdgePixels(places[0], places[1], direction[at])
-        sums, patches = np.zeros((rows.size, steps.SUMS)), steps.patches() * self.spacing
-        for index in range(len(tile.bands) if rows.size else 0):
+        edges = steps.edge_pixels(direction, tile.inner.top, tile.inner.left)
+        sums, patches = np.zeros((edges.at.size, steps.SUMS)), steps.patches() * self.spacing
+        for index in range(len(tile.bands) if edges.at.size else 0):
             steps.add_band(tile.bands[index], edges, patches, self.placing, sums)
         if self.placing:
-            offsets = layers["offset"][at]
+            offsets = layers["offset"].take(edges.at)
             steps.place(sums, edges.directions, offsets)
-            direction[at], layers["offset"][at] = edges.directions, offsets
+            direction.put(edges.at, edges.directions)
+            layers["offset"].put(edges.at, offsets)
         if "contrast" in self.layers:
             layers["contrast"] = np.full(direction.shape, NODATA, np.uint8)
-            layers["contrast"][at] = NODATA if self.linear else _contrast(sums)
+            layers["contrast"].put(edges.at, NODATA if self.linear else _contrast(sums))
         return {name: layers[name] for name in self.layers}
 
 

@@ -31,7 +31,9 @@ class EvaluationSettings(Group):
     tolerance: float = Field(
         TOLERANCE, ge=0, le=32, description="how far a pixel may lie from its true match, for F"
     )
-    border: int = Field(BORDER, ge=0, description="pixels left out along the image's sides, for F")
+    border: int = Field(
+        BORDER, ge=0, description="pixels left out along the image's sides, for F and the score"
+    )
     tile: int = Field(
         1024, ge=8, le=8192, description="side of the tiles; changes speed, never the result"
     )

@@ -18,7 +18,7 @@ from saredge.simulation import fields
 from tests.inputs.files import detect, step_rows, write_tiff
 from tests.scenes import flat, step
 
-METHODS = [{"method": name} for name in get_args(Method)] + [{"evidence": "learned"}]
+METHODS = [{"method": name} for name in get_args(Method)] + [{"evidence": "facet"}]
 
 
 def choice(result):

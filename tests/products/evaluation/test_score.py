@@ -9,6 +9,7 @@ from skimage.feature import canny
 
 import saredge
 from harness import scored, tuning
+from saredge.products.edges.tuning import SENSITIVITIES
 from saredge.products.evaluation.truth import match
 from saredge.simulation import fields
 from tests.scenes import flat
@@ -42,6 +43,21 @@ def test_the_public_sets(data, name):
 def test_it_follows_f_along_a_sweep(kind):
     scenes = [fields((256, 256), rng=9, **KINDS[kind])[:2]]
     assert tuning.correlation(partial(tuning.by_sensitivity, evidence="facet"), scenes) >= 0.8
+
+
+def test_it_follows_f_along_a_sweep_of_the_default():
+    """F is level within 0.003 over half of the range, so ranks alone would test little."""
+    scenes = [fields((256, 256), rng=9, **kind)[:2] for kind in KINDS.values()]
+    assert (
+        tuning.correlation(partial(tuning.by_sensitivity, values=SENSITIVITIES[:17:2]), scenes)
+        >= 0.9
+    )
+    for image, truth in scenes:
+        maps = list(tuning.by_sensitivity(image, SENSITIVITIES[::4]))
+        f = np.array([match(found, truth).f for found in maps])
+        scores = np.array([tuning.score(found, image) for found in maps])
+        assert f[scores.argmax()] > f.max() - 0.01
+        assert np.abs(scores - f).max() < 0.08
 
 
 def test_it_estimates_f():

@@ -14,13 +14,14 @@ from saredge.core.geometry import Box
 from saredge.core.sampling import Samples, search_valid
 from saredge.core.scene import Scene, Tile
 from saredge.products.evaluation import score as belief
-from saredge.products.evaluation.gradients import ReferenceGradients, View
+from saredge.products.evaluation.reference import Reference, View
 from saredge.settings import Settings
+from saredge.settings.evaluation import BORDER
 from saredge_kernels.imaging.filters import mark_nodata
 
 SENSITIVITIES = tuple(round(2 ** (k / 4), 3) for k in range(-16, 17))
 SCALES = (None, 1.5, 2.2, 3.2, 4.5, 6.5)
-LEAST_GAIN = 0.02
+LEAST_GAIN = 0.015
 """A smaller gain over the defaults is within the score's own error."""
 MOST_FALSE = 2e-4
 """The share of a featureless scene that may be marked."""
@@ -67,7 +68,7 @@ def _tune(scene: Scene, settings: Settings) -> tuple[Detector, dict[str, Any]]:
         best = _quiet(trials, free, start)
     else:
         best = max((_climb(trials, free, scale) for scale in scales), key=trials.score)
-        best = best if trials.gain(best, start) >= LEAST_GAIN else start
+        best = best if trials.score(best) - trials.score(start) >= LEAST_GAIN else start
     record = best._asdict() | {
         "score": round(trials.score(best), 4),
         "default_score": round(trials.score(start), 4),
@@ -102,6 +103,7 @@ class _Window(NamedTuple):
 
     tile: Tile
     inner: Box
+    scored: Box
     view: View
     census: Counter[str]
 
@@ -110,10 +112,8 @@ class Trials:
     """Scores candidates on the scene's sample windows, each once."""
 
     def __init__(self, settings: Settings, scene: Scene) -> None:
-        # A candidate's scale must not change the evidence.
-        self._settings = settings.model_copy(update={"evidence": settings.chosen_evidence})
-        self._samples = Samples(scene)
-        self._windows = list(_read_windows(scene, ReferenceGradients.measure(self._samples)))
+        self._settings, self._samples = settings, Samples(scene)
+        self._windows = list(_read_windows(scene, Reference.measure(self._samples)))
         self._census = sum((window.census for window in self._windows), Counter[str]())
         self._outcomes: dict[Candidate, Trial] = {}
 
@@ -123,8 +123,8 @@ class Trials:
 
     @property
     def scale_matters(self) -> bool:
-        """Whether the method reads `scale`. The cubic facet has a window in its place."""
-        return self._settings.method != "context" or self._settings.cubic_window is None
+        """Whether to search `scale`. The network chooses its own, and the cubic facet has none."""
+        return self._settings.chosen_evidence in (None, "facet")
 
     def build(self, choice: Candidate, layers: tuple[str, ...]) -> Detector:
         settings = self._settings.model_copy(update=choice._asdict() | {"layers": layers})
@@ -132,16 +132,6 @@ class Trials:
 
     def score(self, choice: Candidate) -> float:
         return self.outcome(choice).score
-
-    def gain(self, choice: Candidate, start: Candidate) -> float:
-        """The rise in score, or less if it comes of dropping true edges that `start` finds.
-
-        A method may see edges too faint for the score's own count, and losing those costs no score.
-        """
-        new, old = self.outcome(choice), self.outcome(start)
-        seen = old.totals["quality"] / belief.UNIT
-        held = belief.estimate_f(new.totals, seen) - belief.estimate_f(old.totals, seen)
-        return min(new.score - old.score, held)
 
     def outcome(self, choice: Candidate) -> Trial:
         if choice not in self._outcomes:
@@ -153,12 +143,12 @@ class Trials:
         for window in self._windows:
             edges = detector.detect(window.tile)["edges"]
             quality = belief.quality(edges, window.tile.box, window.view)
-            totals["quality"] += belief.fixed(quality[window.inner.slices])
+            totals += belief.tally(edges, quality, window.scored)
             totals["edges"] += int(np.count_nonzero(edges[window.inner.slices] == 1))
         return Trial(belief.estimate_f(totals), totals)
 
 
-def _read_windows(scene: Scene, reference: ReferenceGradients) -> Iterator[_Window]:
+def _read_windows(scene: Scene, reference: Reference) -> Iterator[_Window]:
     """The first sample windows that hold valid pixels, until they hold enough."""
     for core, _ in islice(search_valid(scene), _MOST_WINDOWS):
         source = scene.tile(core, _MARGIN)
@@ -168,5 +158,6 @@ def _read_windows(scene: Scene, reference: ReferenceGradients) -> Iterator[_Wind
         missing = np.bitwise_and.reduce([mark_nodata(band[inner.slices]) for band in bands])
         valid = missing.size - int(np.count_nonzero(missing))
         tile = Tile.whole(*bands)
-        view = reference.view(tile)
-        yield _Window(tile, inner, view, belief.census(view, inner, missing) + Counter(valid=valid))
+        view = reference.view(tile, tile.box)
+        scored = belief.scored_part(core, scene.shape, BORDER).within(box)
+        yield _Window(tile, inner, scored, view, belief.census(view, scored) + Counter(valid=valid))

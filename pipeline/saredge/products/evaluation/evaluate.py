@@ -18,8 +18,8 @@ from saredge.geo.grid import Grid
 from saredge.products.edge_map import EdgeMap, open_edges
 from saredge.products.evaluation import quality as quality_map
 from saredge.products.evaluation.blocks import MARGIN, Comparison
-from saredge.products.evaluation.gradients import ReferenceGradients
 from saredge.products.evaluation.measures import Evaluator
+from saredge.products.evaluation.reference import Reference
 from saredge.products.evaluation.report import Evaluation, with_truth, without_truth
 from saredge.products.source_image import image_of
 from saredge.progress import Progress, silent
@@ -64,7 +64,7 @@ def evaluate(
         _sink(quality, wanted, edge_map.grid, call, paths) as layers,
         open_pool(call, sources.lazy or pair.lazy) as pool,
     ):
-        reference = ReferenceGradients.measure(Samples(scene)) if scene else None
+        reference = Reference.measure(Samples(scene)) if scene else None
         over_tiles = partial(_counted, pool, progress)
         totals = _measure(Evaluator(edge_map.shape, reference, call), sources, layers, over_tiles)
         measures = without_truth(totals, opened is not None)

@@ -1,7 +1,7 @@
 """What the image says, whatever the edge map: its gradient at three scales, in units of noise."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +13,12 @@ from saredge.detectors.gradient.surface import LEVEL_REACH, PreparedBand
 from saredge.detectors.gradient.thinning import Bands, PreparedBands, Response
 from saredge_kernels.arrays import Bytes, Floats, Longs
 from saredge_kernels.evaluation import slopes
-from saredge_kernels.imaging import filters, ridges
+from saredge_kernels.imaging import filters
 
 _FINE = (filters.gaussian(1.2),)
 _WIDE = filters.gaussian(1.1), filters.gaussian(2.1)
 """A cascade on the halved image, which gives windows of about 2.5 and 5 of the image's pixels."""
+_INTERPOLATION = 6
 _DIFFERENCE = np.array([-1, 0, 1], np.float32)
 
 
@@ -45,13 +46,8 @@ class Slope(NamedTuple):
         )
         return slopes.profile(ahead, here, behind, normals)
 
-    def peaks(self, window: Box, missing: Bytes, low: float) -> Floats:
-        """The sizes above `low` at the window's pixels where the gradient peaks across itself."""
-        place = astuple(window.within(Box(*self.corner, *self.corner)))
-        return ridges.find_ridges(*self.response, self.step, place, missing, low).value
 
-
-class View(NamedTuple):
+class Gradients(NamedTuple):
     """One tile of the image."""
 
     box: Box
@@ -98,16 +94,15 @@ class ReferenceGradients:
 
     @property
     def reach(self) -> int:
-        """How far a slope or its peaks look."""
+        """How far a slope looks."""
         filtering = 2 * (sum(taps.size // 2 for taps in _WIDE) + 1)
-        return max(LEVEL_REACH, filtering) + self.halved.surfaces[0].reach + ridges.reach(2)
+        return max(LEVEL_REACH, filtering) + self.halved.surfaces[0].reach + _INTERPOLATION
 
-    def view(self, tile: Tile) -> View:
-        held = Tile(tile.core, tile.box, tile.image, list(tile.bands))
-        source = PreparedBands(held, self.whole.surfaces, tile.box)
-        whole, halved = list(source), list(PreparedBands(held, self.halved.surfaces, tile.core))
+    def of(self, tile: Tile) -> Gradients:
+        source = PreparedBands(tile, self.whole.surfaces, tile.box)
+        whole, halved = list(source), list(PreparedBands(tile, self.halved.surfaces, tile.core))
         found = *_slopes(self.whole, whole, _FINE), *_slopes(self.halved, halved, _WIDE)
-        return View(tile.box, [patch.values for patch in whole], source.missing, found)
+        return Gradients(tile.box, [patch.values for patch in whole], source.missing, found)
 
 
 def _slopes(bands: Bands, patches: Sequence[PreparedBand], stages: Sequence[Floats]) -> list[Slope]:

@@ -11,7 +11,8 @@ from saredge.core.scene import Pixels
 from saredge.engine.sources import Sources
 from saredge.products.evaluation import score
 from saredge.products.evaluation.direction_map import DirectionMap, pixels_of
-from saredge.products.evaluation.gradients import ReferenceGradients, View, normals_of
+from saredge.products.evaluation.gradients import Gradients, normals_of
+from saredge.products.evaluation.reference import Reference
 from saredge.settings.evaluation import EvaluationSettings
 from saredge_kernels.arrays import Bytes, Floats, Longs
 from saredge_kernels.codes import DIRECTION_STEPS, NODATA
@@ -34,7 +35,7 @@ class Evaluator:
     """Measures the tiles of an edge map, against its image if `reference` is given."""
 
     shape: Shape
-    reference: ReferenceGradients | None
+    reference: Reference | None
     settings: EvaluationSettings
 
     @property
@@ -48,32 +49,33 @@ class Evaluator:
     @property
     def halo(self) -> int:
         """How far beyond its core a tile reads the map and the decoded image."""
-        if self.reference is None:
-            return self._map_reach
-        return max(self.reference.reach + max(self._radius, score.IMAGE_REACH), self._map_reach)
+        return self._map_reach + (self.reference.reach if self.reference else 0)
 
     def measure(self, sources: Sources, core: Box) -> Measured:
         box = core.grown(self._map_reach, self.shape)
         edges, inner = np.array(sources.layers["edges"][box.slices]), core.within(box)
-        view = None
+        view = gradients = None
         if self.reference and (edges[inner.slices] != NODATA).any():
-            view = self.reference.view(sources.scene.tile(core, self.halo))
-            edges |= view.missing_in(box)
+            view = self.reference.view(sources.scene.tile(core, self.halo), box)
+            gradients = view.gradients
+            edges |= gradients.missing_in(box)
         found = edges[inner.slices] == 1
         rows, columns = pixels_of(found)
         pixels = rows + inner.top, columns + inner.left
-        directions = self._directions(edges, sources.layers.get("direction"), box, view)
-        values = self._coherence(directions, pixels, box, view)
-        missing = (edges[inner.slices] == NODATA) * np.uint8(NODATA)
+        directions = self._directions(edges, sources.layers.get("direction"), box, gradients)
+        values = self._coherence(directions, pixels, box, gradients)
+        missing = edges[inner.slices] == NODATA
         totals = Counter(edges=len(rows), valid=core.size - int(np.count_nonzero(missing)))
         if view is not None:
-            values["quality"] = score.quality(edges, box, view)[pixels]
-            totals.update(score.census(view, core, missing))
+            chances = score.quality(edges, box, view)
+            part = score.scored_part(core, self.shape, self.settings.border)
+            values["quality"] = chances[pixels]
+            totals += score.census(view, part) + score.tally(edges, chances, part.within(box))
         totals.update({name: score.fixed(each) for name, each in values.items()})
         return Measured(totals, rows * core.shape[1] + columns, values)
 
     def _directions(
-        self, edges: Bytes, stored: Pixels | None, box: Box, view: View | None
+        self, edges: Bytes, stored: Pixels | None, box: Box, view: Gradients | None
     ) -> DirectionMap:
         """The edge pixels' directions: the map's own, else the image's, else the lines' shapes."""
         rows, columns = pixels = pixels_of(edges == 1)
@@ -92,7 +94,11 @@ class Evaluator:
         return DirectionMap.draw(edges, pixels, codes, margin, polar)
 
     def _coherence(
-        self, directions: DirectionMap, pixels: tuple[Longs, Longs], box: Box, view: View | None
+        self,
+        directions: DirectionMap,
+        pixels: tuple[Longs, Longs],
+        box: Box,
+        view: Gradients | None,
     ) -> dict[str, Floats]:
         """The papers' measures of each pixel."""
         centres, settings = directions.places(*pixels), self.settings
