@@ -36,6 +36,8 @@ class Rule(NamedTuple):
     weights: tuple[float, float, float, float, float] = 0.0, 0.0, 0.0, 0.0, 0.0
     """For `BY_ODDS`, those of the probability, and of the logarithms of the regions' size
     n₁n₂/(n₁ + n₂), the contrast for each pixel of the border, its length, and the noise."""
+    one_round: bool = False
+    """Whether to `absorb` once, and not `merge` to the end."""
 
 
 @inline
@@ -55,7 +57,9 @@ def _cost(rule: Rule, regions: Longs, border: Longs) -> float:
     odds = rule.weights[0] * evidence + rule.weights[1] * np.log(size)
     odds += rule.weights[2] * np.log(0.02 + contrast / rule.pixel)
     odds += rule.weights[3] * np.log(border[LENGTH] / rule.pixel)
-    return float(odds + rule.weights[4] * np.log(0.1 + _noise(one, other)))
+    return float(
+        odds + rule.weights[4] * np.log(0.1 + _noise(one, other)) if rule.weights[4] else odds
+    )
 
 
 @inline
@@ -90,6 +94,29 @@ def _contrast(one: Longs, other: Longs) -> float:
             step = (one[group + graph.LOGS] / n1 - other[group + graph.LOGS] / n2) / graph.LOG_STEPS
             total, compared = total + n1 * n2 / (n1 + n2) * step * step, True
     return total if compared else 1e30
+
+
+@kernel
+def absorb(regions: Longs, borders: Longs, rule: Rule) -> Ints:
+    """Each region's owner after one round, in which each joins its cheapest neighbour if larger.
+
+    A region waits if that neighbour is leaving too. A few rounds make most of the merges that
+    `merge` would, in passes that read memory in order.
+    """
+    costs, choices = np.full(len(regions), rule.limit), np.full(len(regions), NONE, np.int32)
+    for border in borders:
+        cost, a, b = _cost(rule, regions, border), border[A], border[B]
+        small, large = (a, b) if regions[a, AREA] < regions[b, AREA] else (b, a)
+        if cost < costs[small]:
+            costs[small], choices[small] = cost, large
+        if cost < costs[large]:
+            costs[large], choices[large] = cost, NONE
+    parents = np.arange(len(regions)).astype(np.int32)
+    for region, choice in enumerate(choices):
+        if choice != NONE and choices[choice] == NONE:
+            union(parents, region, int(choice))
+    number_sets(parents)
+    return parents
 
 
 class _Adjacency(NamedTuple):

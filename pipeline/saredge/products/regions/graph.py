@@ -51,10 +51,6 @@ class RegionGraph:
         return self._per_value(graph.LOGS) / graph.LOG_STEPS
 
     @property
-    def log_variances(self) -> Doubles:
-        return np.asarray(self._per_value(graph.SQUARES) / graph.LOG_STEPS**2 - self.log_means**2)
-
-    @property
     def pairs(self) -> Longs:
         """Each border's two regions."""
         return self.borders[:, : graph.B + 1]
@@ -71,6 +67,8 @@ class RegionGraph:
 
     def owners_after(self, rule: merging.Rule, frozen: Flags | None = None) -> Ints:
         """Each region's owner once neighbours have merged by a rule."""
+        if rule.one_round:
+            return merging.absorb(self.regions, self.borders, rule)
         frozen = np.zeros(len(self), bool) if frozen is None else frozen
         return merging.merge(self.regions.copy(), self.borders.copy(), rule, frozen)
 

@@ -28,19 +28,24 @@ class Labelling(NamedTuple):
     findings: dict[str, Any]
 
 
-def final_regions(
-    regions: RegionGraph, segmenter: Segmenter, log_odds: float = 0
+def rounds(rule: Rule, *margins: float) -> list[Rule]:
+    """Quick rounds of a rule, each of which stays a margin under its limit."""
+    return [rule._replace(limit=rule.limit - margin, one_round=True) for margin in margins]
+
+
+def merged_by_odds(
+    regions: RegionGraph, segmenter: Segmenter, *rules: Rule
 ) -> tuple[RegionGraph, Ints]:
-    """Merge across the borders whose log odds of being real are lower than this."""
-    shift = log_odds - 2 * math.log(segmenter.settings.sensitivity)
-    pixel = 2.0**segmenter.evidence.halvings
-    rules = FRAGMENTS, ALIKE, GRADUAL, FRAGMENTS, ALIKE  # merges bring more borders under a limit
-    return merged(regions, *(r._replace(limit=r.limit + shift, pixel=pixel) for r in rules))
+    """Merge by each rule in turn, at the segmenter's sensitivity and scale."""
+    shift, pixel = 2 * math.log(segmenter.settings.sensitivity), 2.0**segmenter.evidence.halvings
+    return merged(regions, *(r._replace(limit=r.limit - shift, pixel=pixel) for r in rules))
 
 
 def label_regions(regions: RegionGraph, segmenter: Segmenter) -> Labelling:
-    """Merge the regions that are too small, and number the rest in raster order."""
-    final, places = final_regions(regions, segmenter)
+    """Merge across doubtful borders, absorb what is too small, and number in raster order."""
+    first = rounds(FRAGMENTS, 3, 3, 2, 2, 1, 0, 0)  # a quarter of the time, for the same quality
+    rules = FRAGMENTS, ALIKE, GRADUAL, FRAGMENTS, ALIKE  # merges bring more borders under a limit
+    final, places = merged_by_odds(regions, segmenter, *first, *rules)
     final, owners = merged(final, Rule(BY_SIZE, np.inf, float(segmenter.settings.min_area)))
     places = owners[places]
     findings = {"regions": len(final), "text": [f"regions: {len(final)}"]}

@@ -9,13 +9,13 @@ from saredge.geo.grid import Grid
 from saredge.geo.transforms import pixel_areas
 from saredge.inputs.image import Image
 from saredge.products.regions.graph import RegionGraph
-from saredge.products.regions.merging import Labelling, final_regions
+from saredge.products.regions.merging import FRAGMENTS, Labelling, merged_by_odds, rounds
 from saredge.products.regions.segmenter import Segmenter, calibrate
 from saredge.products.water.classify import classify
 from saredge.settings.regions import WaterSettings
 from saredge_kernels.arrays import Flags, Ints
 
-_LOG_ODDS = -6.0
+_SPECKS = rounds(FRAGMENTS, 6, 6, 6)
 """Water keeps far weaker borders than regions do: a needless one merely dissolves."""
 
 
@@ -32,7 +32,7 @@ def calibrate_water(image: Image, settings: WaterSettings) -> tuple[Segmenter, d
 def label_water(regions: RegionGraph, segmenter: Segmenter) -> Labelling:
     """Flag the water, and number its bodies in raster order. Land has the number 0."""
     settings = cast(WaterSettings, segmenter.settings)
-    regions, places = final_regions(regions, segmenter, _LOG_ODDS)
+    regions, places = merged_by_odds(regions, segmenter, *_SPECKS)
     if (threshold := settings.threshold) is None:
         wet, threshold = classify(regions, 2.0**segmenter.evidence.halvings, settings.sensitivity)
     else:

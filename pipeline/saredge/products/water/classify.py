@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from saredge.products.regions.graph import DB, RegionGraph, merged
+from saredge.products.regions.merging import rounds
 from saredge.products.water.seeds import LAND_DB, WATER_DB, find_seeds
 from saredge.products.water.steps import NEARBY, Steps, levels
 from saredge_kernels.arrays import Doubles, Flags
@@ -63,11 +64,11 @@ def classify(
 
 def _seeds(regions: RegionGraph, pixel: float, leniency: float) -> tuple[Flags, Doubles]:
     """The seeds, and for each the level up to which a neighbour is the same water."""
-    patches, places = regions, np.arange(len(regions))
+    patches, places = regions, np.arange(len(regions), dtype=np.int32)
     ceilings = np.full(len(regions), -np.inf)
     for step in _EVEN:
         rule = Rule(BY_STEP, step / DB)
-        patches, owners = merged(patches, rule, rule)  # merges bring further steps under the limit
+        patches, owners = merged(patches, *rounds(rule, 0, 0, 0), rule, rule)
         places = owners[places]
         if len(patches.pairs):
             seeds, depth = find_seeds(Steps(patches, pixel), leniency, step > _EVEN[0])

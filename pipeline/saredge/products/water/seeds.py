@@ -64,7 +64,8 @@ def _usual_step(steps: Steps) -> Doubles:
         np.bincount(bins, weights, own.max() + 1)[::-1].cumsum()[::-1][own]
         for weights in (steps.step * steps.length, steps.length)
     )
-    return np.clip((total + 300) / (length + 200), 1.8, 2.3)
+    usual = (total + 1.5 * 200) / (length + 200)  # few borders say little
+    return np.asarray(np.clip(usual, 1.8, 2.3))
 
 
 def _is_shore(steps: Steps) -> Flags:

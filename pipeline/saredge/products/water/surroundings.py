@@ -32,10 +32,12 @@ class Surroundings:
         The mean over twice the distance counts as one more sample, of weight `enough`. It takes
         over where less than that lies nearby, and so on up to the mean of all.
         """
-        sums = (
-            np.bincount(self.cells, w, np.prod(self.shape)) for w in (weights * values, weights)
-        )
-        return _filled(*(s.reshape(self.shape) for s in sums), enough).ravel()[self.cells]
+        means = _filled(self._summed(weights * values), self._summed(weights), enough)
+        return means.ravel()[self.cells]
+
+    def _summed(self, values: Doubles) -> Doubles:
+        sums = np.bincount(self.cells, values, self.shape[0] * self.shape[1])
+        return np.asarray(sums, np.float64).reshape(self.shape)
 
 
 def _filled(sums: Doubles, weights: Doubles, enough: float) -> Doubles:
