@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from saredge_kernels.arrays import Bytes, Flags, Floats
+from saredge_kernels.arrays import Bytes, Flags, Floats, Ints
 from saredge_kernels.elementary import larger, smaller
 from saredge_kernels.imaging.ridges import Ridges
 from saredge_kernels.jit import inline, kernel
@@ -28,11 +28,12 @@ UNIT = 4
 
 TOP = ZERO / STEPS
 """A height is this plus the logarithm of exp(−d²/2), so a parabola through three is exact."""
-HEIGHTS = (TOP - np.logaddexp(0, (ZERO - np.arange(256)) / STEPS)).astype(np.float32)
+_HEIGHTS = (TOP - np.logaddexp(0, (ZERO - np.arange(256)) / STEPS)).astype(np.float32)
 
 _STRIDE = 2.5
 """How far to either side `smooth_along` reads. 2 and 3 gave nearly the same F."""
-ALONG_REACH = 3
+REACH = 4
+"""How far `heights` and `smooth_along` look together."""
 SURENESS_REACH = 3
 _FLAT = TOP - 4
 """Below this height, far under any candidate's, smoothing would only cost time."""
@@ -44,87 +45,98 @@ def _signed(code: np.uint8) -> f32:
 
 
 @kernel
-def unpack(blocks: Bytes, height: Floats, gx: Floats, gy: Floats) -> None:
-    """Give each pixel its height, and the direction to the brighter side at any length."""
-    cells = np.empty((4, 2 * blocks.shape[1]), np.float32)
-    for i in range(2 * blocks.shape[0]):
-        row, cell = blocks[i // 2], 2 * (i % 2)
-        for j in range(len(row)):
-            for part in range(4):
-                cells[part, 2 * j] = _signed(row[j, AXIS + 4 * part + cell])
-                cells[part, 2 * j + 1] = _signed(row[j, AXIS + 4 * part + cell + 1])
-        for line in range(2 * i, 2 * i + 2):
-            _normals(cells, gx[line], gy[line])
-            out, first = height[line], np.uintp(RIDGE + 4 * (line % 4))
+def heights(blocks: Bytes, out: Floats) -> None:
+    """Give each pixel its height, evened by the weights [1, 2, 1]/4 down and across.
+
+    That removes spurs, and adds 0.003 to F. Beyond the border the outermost pixels repeat.
+    """
+    rows, columns = out.shape
+    line, evened = np.empty(columns + 2, np.float32), np.empty((3, columns + 16), np.float32)
+    for i in range(rows + 1):
+        if i < rows:
+            row, first, own = blocks[i >> 2], np.uintp(RIDGE + 4 * (i & 3)), evened[i % 3]
             for j in range(len(row)):
                 for k in range(4):
-                    out[4 * j + k] = HEIGHTS[row[j, first + np.uintp(k)]]
+                    line[4 * j + k + 1] = _HEIGHTS[row[j, first + np.uintp(k)]]
+            line[0], line[-1] = line[1], line[-2]
+            for j in range(columns):
+                own[j] = (line[j] + line[j + 2]) + (line[j + 1] + line[j + 1])
+        if i:
+            above, below = evened[max(i - 2, 0) % 3], evened[min(i, rows - 1) % 3]
+            middle, target = evened[(i - 1) % 3], out[i - 1]
+            for j in range(columns):
+                target[j] = ((above[j] + below[j]) + (middle[j] + middle[j])) * f32(1 / 16)
+
+
+@kernel
+def normals(blocks: Bytes, gx: Floats, gy: Floats) -> None:
+    """Give each cell of 2×2 pixels the direction to the brighter side, at any length."""
+    codes = np.empty((4, blocks.shape[1]), np.uint16)
+    pairs, cells = blocks.view(np.uint16), codes.view(np.uint8)
+    for i in range(len(gx)):
+        row, first = pairs[i >> 1], np.uintp(AXIS // 2 + (i & 1))
+        for j in range(len(row)):
+            for part in range(4):
+                codes[part, j] = row[j, first + np.uintp(2 * part)]
+        _normals(cells, gx[i], gy[i])
 
 
 @inline
-def _normals(cells: Floats, gx: Floats, gy: Floats) -> None:
+def _normals(cells: Bytes, gx: Floats, gy: Floats) -> None:
     """Halve the axis's angle, and turn it to the brighter side."""
     cosines, sines, across, down = cells[0], cells[1], cells[2], cells[3]
     for j in range(cosines.size):
-        cos, sin = cosines[j] + f32(0.25), sines[j]  # never both 0
+        cos, sin = _signed(cosines[j]) + f32(0.25), _signed(sines[j])  # never both 0
         length = np.sqrt(cos * cos + sin * sin)
         x, y = (length + cos, sin) if cos > 0 else (sin, length - cos)
-        sign = f32(-1) if x * across[j] + y * down[j] < 0 else f32(1)
-        gx[2 * j] = gx[2 * j + 1] = sign * x
-        gy[2 * j] = gy[2 * j + 1] = sign * y
+        sign = f32(-1) if x * _signed(across[j]) + y * _signed(down[j]) < 0 else f32(1)
+        gx[j], gy[j] = sign * x, sign * y
 
 
 @kernel
 def smooth_along(height: Floats, gx: Floats, gy: Floats, out: Floats) -> None:
-    """Average each height with two on its edge's tangent.
+    """Average each height with the two pixels that lie nearest its edge's tangent, either way.
 
     The network draws each block on its own, so its ridges jog and break where the blocks meet.
     """
     rows, columns = height.shape
+    steps, chosen = np.empty((2, columns // 2), np.int32), np.empty(columns // 2 + 1, np.int32)
     for i in range(0, rows, 2):
-        upper, lower = height[i], height[i + 1]
+        upper, lower, count = height[i], height[i + 1], 0
         for j in range(columns):
-            out[i, j], out[i + 1, j] = upper[j], lower[j]
-        for j in range(0, columns, 2):
-            if larger(larger(upper[j], upper[j + 1]), larger(lower[j], lower[j + 1])) < _FLAT:
-                continue
-            x, y = gx[i, j], gy[i, j]
-            scale = f32(_STRIDE) / np.sqrt(x * x + y * y)
-            _add_cell(height, i, j, scale * x, -scale * y, out)
-            _add_cell(height, i, j, -scale * x, scale * y, out)
-            for k in range(4):
-                out[i + (k >> 1), j + (k & 1)] *= f32(1 / 3)
+            out[i, j] = upper[j]
+        for j in range(columns):
+            out[i + 1, j] = lower[j]
+        _tangents(upper, lower, gx[i >> 1], gy[i >> 1], steps[0], steps[1])
+        for cell in range(columns // 2):
+            chosen[count] = cell
+            count += (steps[0, cell] | steps[1, cell]) != 0
+        for cell in chosen[:count]:
+            j, down, across = 2 * np.intp(cell), steps[0, cell], steps[1, cell]
+            for y in range(i, i + 2):
+                ahead, behind = _clamped(y + down, rows), _clamped(y - down, rows)
+                for x in range(j, j + 2):
+                    there = height[ahead, _clamped(x + across, columns)]
+                    there += height[behind, _clamped(x - across, columns)]
+                    out[y, np.uintp(x)] = (height[y, np.uintp(x)] + there) * f32(1 / 3)
 
 
 @inline
-def _add_cell(height: Floats, i: int, j: int, down: f32, across: f32, out: Floats) -> None:
-    """Add to the cell at (i, j) the heights interpolated this far from its four pixels."""
-    top, left = np.floor(down), np.floor(across)
-    v, u = down - top, across - left
-    r0, r1, r2 = _three(i + int(top), height.shape[0])
-    c0, c1, c2 = _three(j + int(left), height.shape[1])
-    a0, a1 = _between(height[r0, c0], height[r0, c1], height[r0, c2], u)
-    b0, b1 = _between(height[r1, c0], height[r1, c1], height[r1, c2], u)
-    d0, d1 = _between(height[r2, c0], height[r2, c1], height[r2, c2], u)
-    first, second = _between(a0, b0, d0, v), _between(a1, b1, d1, v)
-    for k in range(2):
-        out[i + k, j] += first[k]
-        out[i + k, j + 1] += second[k]
-
-
-@inline
-def _three(first: int, size: int) -> tuple[np.uintp, np.uintp, np.uintp]:
-    return _clamped(first, size), _clamped(first + 1, size), _clamped(first + 2, size)
+def _tangents(
+    upper: Floats, lower: Floats, gx: Floats, gy: Floats, down: Ints, across: Ints
+) -> None:
+    """For each cell of two rows, the step in whole pixels along its edge: none where it is flat."""
+    for cell in range(down.size):
+        j = 2 * cell
+        top = larger(larger(upper[j], upper[j + 1]), larger(lower[j], lower[j + 1]))
+        x, y = gx[cell], gy[cell]
+        scale = f32(_STRIDE) / np.sqrt(x * x + y * y) if top >= f32(_FLAT) else f32(0)
+        down[cell], across[cell] = np.int32(np.rint(scale * x)), np.int32(np.rint(-scale * y))
 
 
 @inline
 def _clamped(index: int, size: int) -> np.uintp:
     return np.uintp(min(max(index, 0), size - 1))
-
-
-@inline
-def _between(a: f32, b: f32, c: f32, share: f32) -> tuple[f32, f32]:
-    return a + share * (b - a), b + share * (c - b)
 
 
 @kernel

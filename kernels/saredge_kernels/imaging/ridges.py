@@ -1,5 +1,6 @@
 """Thinning: the pixels where a response is greatest across the edge, as a sparse list."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,13 @@ class Ridges(NamedTuple):
     """From the pixel's centre to the edge, along that vector."""
 
 
+def stacked(parts: Sequence[Ridges]) -> Ridges:
+    """The ridges of windows that lie one under another."""
+    counts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+    fields = list(zip(*parts, strict=True))[1:]
+    return Ridges(np.cumsum(counts, dtype=np.int32), *map(np.concatenate, fields))
+
+
 def reach(step: int) -> int:
     """How many pixels of the image `find_ridges` looks beyond its window."""
     return 1 if step == 1 else 6
@@ -50,10 +58,10 @@ def find_ridges(
 ) -> Ridges:
     """The valid pixels of `window` whose response exceeds `low` and peaks along the gradient.
 
-    The three fields have one pixel for every `step` (1 or 2) of the image; at 2 they are
-    interpolated. `window` is in the image's pixels, counted from the fields' corner. `missing`
-    marks its nodata, and may be empty. The peak is sought along one axis: that leaves lines
-    8-connected, where interpolating along the gradient leaves staircases.
+    The response has one pixel for every `step` (1 or 2) of the image, and at 2 is interpolated.
+    The gradient may have either size. `window` is in the image's pixels, counted from the fields'
+    corner. `missing` marks its nodata, and may be empty. The peak is sought along one axis: that
+    leaves lines 8-connected, where interpolating along the gradient leaves staircases.
     """
     rows, width = window[2] - window[0], window[3] - window[1]
     starts = np.zeros(rows + 1, np.int32)
@@ -69,7 +77,7 @@ def _find_ridges(
     low: float, starts: Ints, columns: Ints, found: Floats,
 ) -> None:  # fmt: skip
     top, left, bottom, right = window
-    width = right - left
+    width, cell = right - left, step * response.shape[1] // gx.shape[1]
     lines = np.empty((3, step * response.shape[1] + 2), np.float32)
     scratch = np.empty(response.shape[1] + 4, np.float32)
     axis = np.empty(step * response.shape[1], np.uint8)
@@ -81,16 +89,16 @@ def _find_ridges(
     for i in range(top, bottom):
         _fetch(response, i + 1, step, scratch, lines[(i + 1) % 3])
         above, below = lines[(i - 1) % 3, left + 1 :], lines[(i + 1) % 3, left + 1 :]
-        here, row_x, row_y = lines[i % 3, left:], gx[i // step], gy[i // step]
-        if i == top or i % step == 0:
-            _mark_axis(row_x, row_y, step, axis)
+        here, row_x, row_y = lines[i % 3, left:], gx[i // cell], gy[i // cell]
+        if i == top or i % cell == 0:
+            _mark_axis(row_x, row_y, cell, axis)
         _mark_peaks(above, here, below, axis[left:], f32(low), peaks)
         if missing.size:
             holes = missing[i - top]
             for j in range(width):
                 peaks[j] &= ~holes[j]
         first, count = count, count + _list_flags(words, columns[count:])
-        _describe(above, here, below, row_x, row_y, left, step, columns[first:count], found, first)
+        _describe(above, here, below, row_x, row_y, left, cell, columns[first:count], found, first)
         starts[i - top + 1] = count
 
 

@@ -18,16 +18,6 @@ NONE = -1
 
 
 @kernel
-def ridge_heights(blocks: Bytes, first: int, table: Floats, out: Floats) -> None:
-    """Look up each pixel's code, which is one of 16 channels from `first` in its 4×4 block."""
-    for i in range(out.shape[0]):
-        row, line, channel = blocks[i >> 2], out[i], np.uintp(first + 4 * (i & 3))
-        for j in range(len(row)):
-            for k in range(4):
-                line[4 * j + k] = table[row[j, channel + np.uintp(k)]]
-
-
-@kernel
 def label_basins(height: Floats, floor: float, labels: Ints, parents: Ints) -> int:
     """Number the basins from 0, and return their count. Neighbours under `floor` share one.
 

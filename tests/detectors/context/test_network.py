@@ -76,8 +76,8 @@ def test_a_pixel_changes_no_output_beyond_the_stated_reach(place):
 def test_smoothing_is_the_mean_of_three_heights_on_the_tangent():
     rng = np.random.default_rng(0)
     height = rng.uniform(7, 10, (24, 28)).astype(np.float32)
-    gx, gy = rng.standard_normal((2, 12, 14), np.float32).repeat(2, 1).repeat(2, 2)
-    tangent = 2.5 * np.array([gx, -gy]) / np.hypot(gx, gy)
+    gx, gy = rng.standard_normal((2, 12, 14), np.float32)
+    tangent = np.rint(2.5 * np.array([gx, -gy]) / np.hypot(gx, gy)).repeat(2, 1).repeat(2, 2)
     places = (np.indices(height.shape) + side * tangent for side in (-1, 0, 1))
     expected = sum(ndimage.map_coordinates(height, at, order=1, mode="nearest") for at in places)
     found = np.empty_like(height)

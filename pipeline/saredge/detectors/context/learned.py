@@ -30,10 +30,11 @@ _LINEAR_NOISE = 0.2
 """Additive noise is scaled to this deviation, that of the logarithm of 25 looks."""
 _WEAKEST, _CREST = network_output.TOP + math.log(0.08), network_output.TOP + math.log(0.2)
 """Heights: the least of a candidate, and the least that leaves its odds whole."""
-_BLUR = np.array([0.25, 0.5, 0.25], np.float32)
-"""Evens the ridge before it is thinned, which removes spurs and adds 0.003 to F."""
 _BOOST = np.float32(math.log(2))
 """Added to the log odds: F is best when a path is followed down to a probability of a third."""
+_STRIP, _STRIP_MARGIN = 96, 2
+"""So many rows of the output are thinned at once, with so many blocks above and below. Planes of a
+whole tile would leave the cache, and take twice the memory."""
 _DECISION = Decision(prior=0.02, offset=-0.2, lone_offset=0.2)
 
 
@@ -66,13 +67,13 @@ class LearnedEvidence:
     @property
     def reach(self) -> int:
         enlarging = (1 << self.halvings) + self._taps.size // 2 if self.halvings else 0
-        own = network().reach + _BLUR.size // 2 + network_output.ALONG_REACH
+        own = network().reach + network_output.REACH
         own = (own + fusion.REACH * (len(self.gains) > 1)) << self.halvings
         return network_input.RIM_REACH + self._cell + own + enlarging + ridges.reach(1)
 
     @property
     def bytes_per_pixel(self) -> int:
-        return 58 if len(self.gains) == 1 else 80
+        return 36 if len(self.gains) == 1 else 64
 
     @property
     def calibration(self) -> Mapping[str, Any]:
@@ -94,10 +95,23 @@ class LearnedEvidence:
     def candidates(self, tile: Tile, window: Box) -> Candidates:
         blocks, area, missing = self.outputs(tile, window)
         place = window.within(area)
-        found = ridges.find_ridges(*self._response(blocks), 1, astuple(place), missing, _WEAKEST)
-        network_output.read_odds(blocks, found, place.top, place.left, self.halvings, _CREST)
+        tops = range(0, window.shape[0], rows := _STRIP << self.halvings)
+        strips = (Box(top, 0, top + rows, window.shape[1]).placed_in(place) & place for top in tops)
+        found = ridges.stacked(
+            [self._ridges(blocks, s, missing[s.within(place).slices[0]]) for s in strips]
+        )
         found.value[:] += _BOOST
         return Candidates(window, found, missing)
+
+    def _ridges(self, blocks: Bytes, strip: Box, missing: Bytes) -> ridges.Ridges:
+        """The candidates of some rows, counted from the blocks' corner, with their log odds."""
+        side = 4 << self.halvings
+        first = max(strip.top // side - _STRIP_MARGIN, 0)
+        blocks = blocks[first : -(-strip.bottom // side) + _STRIP_MARGIN]
+        place = strip.within(Box(first * side, 0, 0, 0))
+        found = ridges.find_ridges(*self._response(blocks), 1, astuple(place), missing, _WEAKEST)
+        network_output.read_odds(blocks, found, place.top, place.left, self.halvings, _CREST)
+        return ridges.Ridges(*map(np.copy, found))  # which frees the room made for every pixel
 
     def _images(self, tile: Tile, area: Box, window: Box, holes: list[Bytes]) -> Iterator[Floats]:
         """Each band, halved. `holes` keeps the window's pixels that every band so far lacks."""
@@ -115,14 +129,22 @@ class LearnedEvidence:
             yield image
 
     def _response(self, blocks: Bytes) -> Response:
-        raw, height, gx, gy = np.empty((4, 4 * blocks.shape[0], 4 * blocks.shape[1]), np.float32)
-        network_output.unpack(blocks, raw, gx, gy)
-        network_output.smooth_along(filters.correlate(raw, _BLUR, _BLUR, True), gx, gy, height)
+        rows, columns = blocks.shape[:2]
+        evened, height = np.empty((2, 4 * rows, 4 * columns), np.float32)
+        gx, gy = np.empty((2, 2 * rows, 2 * columns), np.float32)
+        network_output.heights(blocks, evened)
+        network_output.normals(blocks, gx, gy)
+        network_output.smooth_along(evened, gx, gy, height)
         if not self.halvings:
             return Response(height, gx, gy)
-        factor = 1 << self.halvings
-        height, gx, gy = (plane.repeat(factor, 0).repeat(factor, 1) for plane in (height, gx, gy))
-        return Response(filters.correlate(height, self._taps, self._taps, True), gx, gy)
+        return Response(self.enlarged(height), self._repeated(gx), self._repeated(gy))
+
+    def enlarged(self, plane: Floats) -> Floats:
+        """A plane of the network's, smoothly at the size of the image that was halved for it."""
+        return filters.correlate(self._repeated(plane), self._taps, self._taps, True)
+
+    def _repeated(self, plane: Floats) -> Floats:
+        return plane.repeat(1 << self.halvings, 0).repeat(1 << self.halvings, 1)
 
     @property
     def _cell(self) -> int:
@@ -149,20 +171,17 @@ def _prepared(band: Floats, box: Box, area: Box, cell: int) -> Floats:
 
     The rim takes whole cells: a slanted row of part-filled ones is noisier, and looks like a ditch.
     """
-    held = Box(
-        max(box.top, area.top),
-        max(box.left, area.left),
-        min(box.bottom, area.bottom),
-        min(box.right, area.right),
-    )
+    held = box & area
     margins = (
         (held.top - area.top, area.bottom - held.bottom),
         (held.left - area.left, area.right - held.right),
     )
     pixels = band[held.within(box).slices]
+    holes = np.isnan(pixels.min())
+    if held == area and not holes:
+        return np.ascontiguousarray(pixels)
     image = np.ascontiguousarray(np.pad(pixels, margins, constant_values=np.nan))
-    if np.isnan(pixels.min()):
-        image[
-            network_input.whole_cells(np.pad(network_input.rim(np.isnan(pixels)), margins), cell)
-        ] = np.nan
+    if holes:
+        rim = np.pad(network_input.rim(np.isnan(pixels)), margins)
+        image[network_input.whole_cells(rim, cell)] = np.nan
     return image

@@ -26,11 +26,8 @@ from saredge.settings.regions import SegmentSettings
 from saredge_kernels.arrays import Bytes, Flags, Floats, Ints, Longs
 from saredge_kernels.context import network_output
 from saredge_kernels.context.network_output import STEPS, TOP, ZERO
-from saredge_kernels.imaging import filters
 from saredge_kernels.regions import basins, graph, merging, runs
 
-SMOOTHING = 0.7
-"""The σ by which the ridge map is smoothed, in the network's pixels."""
 FLOOR = TOP + math.log(0.02)
 """Ground whose ridge map is lower is one basin, which spares most of the merging."""
 CREST, PENALTY = TOP + math.log(0.2), 0.0
@@ -56,11 +53,11 @@ class Segmenter:
 
     @property
     def halo(self) -> int:
-        return self.evidence.reach + self._taps.size // 2 + _MARGIN + 1
+        return self.evidence.reach + _MARGIN + 1
 
     @property
     def bytes_per_pixel(self) -> int:
-        return self.evidence.bytes_per_pixel
+        return self.evidence.bytes_per_pixel + 16
 
     @property
     def calibration(self) -> Mapping[str, Any]:
@@ -92,10 +89,10 @@ class Segmenter:
         known, halvings = window.grown(_MARGIN, tile.image), self.evidence.halvings
         blocks, area, missing = self.evidence.outputs(tile, known)
         ridge = np.empty((4 * blocks.shape[0], 4 * blocks.shape[1]), np.float32)
-        basins.ridge_heights(blocks, network_output.RIDGE, network_output.HEIGHTS, ridge)
+        network_output.heights(blocks, ridge)
         if halvings:
-            ridge = ridge.repeat(1 << halvings, 0).repeat(1 << halvings, 1)
-        ridge = filters.correlate(ridge, self._taps, self._taps, True)[known.within(area).slices]
+            ridge = self.evidence.enlarged(ridge)
+        ridge = ridge[known.within(area).slices]
         if missing.size:
             ridge[missing != 0] = np.inf
         before = window.top - known.top, window.left - known.left
@@ -105,10 +102,6 @@ class Segmenter:
         near = np.ascontiguousarray(cells.transpose(0, 2, 1)).view(np.uint8)
         corner = window.within(area)
         return height, near.reshape(2 * len(blocks), -1), (corner.top, corner.left, halvings + 1)
-
-    @property
-    def _taps(self) -> Floats:
-        return filters.gaussian(SMOOTHING * (1 << self.evidence.halvings))
 
     def no_sums(self, count: int) -> Longs:
         """The rows of so many regions that have no pixel yet."""
