@@ -55,7 +55,10 @@ def _depth(steps: Steps) -> Doubles:
 
 
 def _usual_step(steps: Steps) -> Doubles:
-    """For each region, the mean step between the scene's clearly brighter ones, within limits."""
+    """For each region, the mean step between the scene's clearly brighter ones.
+
+    A large mean is discounted, since the shores of other water add to it.
+    """
     lower = steps.level[steps.dark]
     bins, own = (
         np.floor(4 * (v - steps.level.min())).astype(int) for v in (lower, steps.level + 1.5)
@@ -65,7 +68,7 @@ def _usual_step(steps: Steps) -> Doubles:
         for weights in (steps.step * steps.length, steps.length)
     )
     usual = (total + 1.5 * 200) / (length + 200)  # few borders say little
-    return np.asarray(np.clip(usual, 1.8, 2.3))
+    return np.asarray(np.interp(usual, (1.8, 2.3, 3, 4.5), (1.8, 2.3, 2.3, 2.8)))
 
 
 def _is_shore(steps: Steps) -> Flags:
