@@ -124,6 +124,16 @@ def test_public_fields_give_no_water(data):
         assert found_in(scenes[0][0]).mean() < 0.01, name
 
 
+@pytest.mark.parametrize("number", ["02", "05", "11"])
+def test_gently_varying_land_round_a_bright_patch_is_no_gusty_sea(data, number):
+    assert not water_of(data / "ground" / f"averaged-{number}.tif").any()
+
+
+def test_a_gusty_lake_is_found_in_one_polarisation(data):
+    harvey = data / "sar" / "s1-harvey-db.tif"
+    assert water_scores(water_of(harvey, band=1), water_of(harvey))["IoU"] > 0.9
+
+
 def test_each_main_shore_of_harvey_is_one_line(data):
     shore = saredge.lines(saredge.water(data / "sar" / "s1-harvey-db.tif"))
     lengths = sorted(shore.length_px, reverse=True)

@@ -27,7 +27,7 @@ def find_seeds(steps: Steps, leniency: float, gusty: bool = False) -> tuple[Flag
 
     A region scores its depth, in units of the usual step between fields, and more if it is wider
     than most. A pond thus needs 6 to 8 dB, and a sea under 4. Regions that are `gusty` were merged
-    across steps that fields have too, so only the widest count.
+    across steps that fields have too, so only wide ones beside much brighter ground count.
     """
     depth, power = _depth(steps), steps.regions.mean_db
     width = np.clip(steps.width / np.clip(np.median(steps.width), 10, 30), 1, 8)
@@ -37,7 +37,8 @@ def find_seeds(steps: Steps, leniency: float, gusty: bool = False) -> tuple[Flag
     score += _WATER_BONUS * like_water + 0.4 * leniency
     deep = (score > _LEAST_SCORE) & (depth > _LEAST_DEPTH) & ~_is_shore(steps)
     if gusty:
-        return deep & (steps.width > _GUSTY_WIDTH), depth
+        land = steps.upward(steps.area[steps.bright] / steps.length)
+        return deep & (steps.width > _GUSTY_WIDTH) & (3 * land > steps.area), depth
     rise, like_land = _rise_to_islands(steps), (power > WATER_DB) & (power < _FOREST_DB[1])
     open_sea = (steps.width > _OPEN_WIDTH) & ~like_land & (rise > 0)
     return deep | open_sea, np.where(open_sea, rise, depth)
