@@ -97,6 +97,13 @@ def test_a_filled_mask_is_refused_as_truth_and_its_outline_is_scored(side):
     assert saredge.evaluate(shore, truth=outline).f > 0.9
 
 
+@pytest.mark.parametrize("side", [4, 7, 10])
+def test_small_filled_ponds_are_refused_as_truth(side):
+    ponds = np.pad((np.indices((64, 64)) % 32 < side).all(axis=0), 20)
+    with pytest.raises(saredge.InputError, match="filled areas"):
+        saredge.evaluate(ponds & ~ndimage.binary_erosion(ponds), truth=ponds)
+
+
 def test_truth_drawn_with_a_broad_pen_is_scored():
     _, true = pair(1)
     assert saredge.evaluate(true, truth=ndimage.binary_dilation(true)).f > 0.9

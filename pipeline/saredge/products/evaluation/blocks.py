@@ -8,7 +8,7 @@ import numpy as np
 from saredge.core.geometry import Box, Shape, Tiling
 from saredge.engine.sources import Sources
 from saredge.products.evaluation.score import fixed
-from saredge.products.evaluation.truth import comparable, filled
+from saredge.products.evaluation.truth import comparable, filled, off_border
 from saredge_kernels.arrays import Flags
 from saredge_kernels.codes import NODATA
 from saredge_kernels.evaluation.matching import Matching
@@ -36,10 +36,12 @@ class Comparison:
         inner = core.within(box)
         found, true = (np.asarray(sources.layers[name][box.slices]) for name in ("edges", "truth"))
         valid = (found != NODATA) & (true != NODATA)
-        thin = comparable(found, true, Box.whole(self.shape).within(box), self.border)
+        image = Box.whole(self.shape).within(box)
+        thin = comparable(found, true, image, self.border)
         found, true = (found == 1) & valid, (true == 1) & valid
         masks = {"found": found, "true": true, "both": found & true, "valid": valid}
         masks |= {"thin_found": thin[0], "thin_true": thin[1], "filled": filled(true)}
+        masks["thick_true"] = true & off_border(true.shape, image, self.border)
         counts = Counter({k: int(np.count_nonzero(m[inner.slices])) for k, m in masks.items()})
         counts.update(matched=self._pairs_added(*thin, inner), merit=_merit(found, true, inner))
         return counts

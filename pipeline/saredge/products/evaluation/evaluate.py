@@ -39,17 +39,7 @@ def evaluate(
     progress: Progress = silent,
     **settings: Any,
 ) -> Evaluation:
-    """Say how good an edge map is.
-
-    Args:
-        edges: a result or output of `saredge.detect`, or any tool's mask as an array or a file.
-        image: what the edges were found in, for `score` and `location`. By default the files that
-            `edges` records, if they are unchanged.
-        truth: a mask of the true edges, for `f` and the measures after it.
-        quality: True for each edge pixel's measures as `.quality`, or a .tif file to write them to.
-        progress: `saredge.progress.shown` counts the tiles as they are done.
-        settings: any flag of `saredge evaluate`, as in `window=7` or `units="db"`.
-    """
+    """Say how good an edge map is. `saredge.evaluate` describes the arguments."""
     call = EvaluateCall.parse(settings)
     edge_map = open_edges(edges, _READ, call.date)
     opened, note = image_of(edge_map, image, call)

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import xarray as xr
+import zarr
 
 from saredge.core.geometry import Box, Shape
 from saredge.core.layers import Layer
@@ -21,9 +23,6 @@ from saredge.storage.location import Location
 from saredge.version import __version__
 from saredge_kernels.arrays import Bytes
 from saredge_kernels.codes import NODATA, STRENGTH_STEPS
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 KINDS = {
     name: Layer(meaning, "1", 1 / STRENGTH_STEPS)
@@ -55,9 +54,7 @@ def in_memory(wanted: Sequence[str], shape: Shape) -> dict[str, Bytes]:
     return {name: np.full(shape, NODATA, np.uint8) for name in wanted}
 
 
-def dataset(layers: Mapping[str, Bytes], grid: Grid) -> "xr.Dataset":
-    import xarray as xr
-
+def dataset(layers: Mapping[str, Bytes], grid: Grid) -> xr.Dataset:
     fill = {"_FillValue": np.uint8(NODATA)}
     packed = {name: (grid.dims, layer, KINDS[name].attrs | fill) for name, layer in layers.items()}
     return georeference(xr.decode_cf(xr.Dataset(packed)), grid)
@@ -68,8 +65,6 @@ def on_disk(
     output: Any, wanted: Sequence[str], grid: Grid, call: EvaluateCall, inputs: Sequence[str]
 ) -> Iterator[Mapping[str, Any]]:
     """Layers to fill in, which become a COG if all goes well."""
-    import zarr
-
     target = Location.parse(output)
     if target.suffix not in (".tif", ".tiff"):
         raise InputError(f"the quality map {target} must end in .tif")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from saredge.errors import InputError
 from saredge.products.evaluation import score as belief
-from saredge.products.evaluation.truth import Matches
+from saredge.products.evaluation.truth import AREA, Matches
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -86,7 +86,8 @@ def with_truth(totals: Counter[str]) -> dict[str, Any]:
     """The measures against the truth, from the blocks' sums."""
     matches = Matches(totals["matched"], totals["thin_found"], totals["thin_true"])
     found, true, both = totals["found"], totals["true"], totals["both"]
-    if 2 * true > totals["valid"] or 10 * totals["filled"] > true:
+    blots = totals["thick_true"] > AREA * max(matches.true, AREA / 2)  # a pond thins to a dot
+    if 2 * true > totals["valid"] or 10 * totals["filled"] > true or blots:
         raise InputError(
             "the truth has filled areas, and must be a mask of edges on 0: "
             "outline a mask of areas with 'saredge detect --units linear'"

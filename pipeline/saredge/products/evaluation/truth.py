@@ -59,11 +59,15 @@ def comparable(
     found: NDArray[Any], true: NDArray[Any], image: Box, border: int
 ) -> tuple[Flags, Flags]:
     """Both maps thinned, less the nodata of either and the border of the image round them."""
-    rows, columns = np.ogrid[: found.shape[0], : found.shape[1]]
-    kept = (rows >= image.top + border) & (rows < image.bottom - border)
-    kept = kept & ((columns >= image.left + border) & (columns < image.right - border))
-    kept &= (found < NODATA) & (true < NODATA)
+    kept = off_border(found.shape, image, border) & (found < NODATA) & (true < NODATA)
     return thinned(found == 1) & kept, thinned(true == 1) & kept
+
+
+def off_border(shape: tuple[int, ...], image: Box, border: int) -> Flags:
+    """The pixels of a window that lie at least `border` inside the image."""
+    rows, columns = np.ogrid[: shape[0], : shape[1]]
+    kept: Flags = (rows >= image.top + border) & (rows < image.bottom - border)
+    return kept & ((columns >= image.left + border) & (columns < image.right - border))
 
 
 def filled(mask: Flags) -> Flags:
