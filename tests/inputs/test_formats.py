@@ -304,7 +304,7 @@ def test_edge_maps_give_the_same_bytes_from_every_form(tmp_path):
     for form in (result, decoded_zarr, *(tmp_path / f"out.{end}" for end in ("zarr", "tif", "nc"))):
         found = open_edges(form)
         assert found.attrs["settings"]["method"] == "context"
-        assert len(found.layers) == 4
+        assert len(found.layers) == 5
         for name, layer in found.layers.items():
             assert np.array_equal(layer[:, :], expected[name][:])
 

@@ -44,7 +44,7 @@ def gathered(plane: Raw, rows: Longs, columns: Longs) -> Raw:
     squares = (down - NEAR) ** 2 + (across - NEAR) ** 2
     nearest = np.argsort(squares, kind="stable")[: np.count_nonzero(squares <= NEAR**2)]
     width = plane.shape[1]
-    return plane.take((down * width + across)[nearest, None] + (rows * width + columns))
+    return np.asarray(plane.take((down * width + across)[nearest, None] + (rows * width + columns)))
 
 
 class View(NamedTuple):
@@ -63,7 +63,7 @@ class Reference:
 
     @classmethod
     def measure(cls, samples: Samples) -> "Reference":
-        return cls(ReferenceGradients.measure(samples), build(Settings(), samples))
+        return cls(ReferenceGradients.measure(samples), build(Settings.parse({}), samples))
 
     @property
     def reach(self) -> int:
