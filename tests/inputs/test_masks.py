@@ -166,3 +166,12 @@ def test_a_ring_that_was_left_open_is_closed(tmp_path):
         file.write_text(json.dumps({"type": "Polygon", "coordinates": [points]}))
         masks.append(np.isnan(decoded(image, mask=file)))
     assert np.array_equal(*masks) and 0.6 < masks[0].mean() < 0.8
+
+
+def test_a_mistyped_polygon_among_good_ones_is_named(tmp_path):
+    ring, mask = [[20, 20], [200, 20], [200, 200], [20, 20]], tmp_path / "mask.geojson"
+    shapes = ({"type": "Polygon", "coordinates": rings} for rings in ([ring], ring))
+    features = [{"type": "Feature", "properties": {}, "geometry": shape} for shape in shapes]
+    mask.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    with pytest.raises(InputError, match="feature 2 of the mask"):
+        open_image(step(), mask=mask)

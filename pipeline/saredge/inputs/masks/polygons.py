@@ -66,10 +66,16 @@ def read_polygons(location: Location, grid: Grid) -> PolygonArea:
             raise InputError(f"the mask {location} has layers {', '.join(layers)}: give it one")
         meta, _, shapes, _ = pyogrio.raw.read(file, *layers, columns=[], force_2d=True)
         # A ring that was typed by hand often lacks its last point.
-        polygons = _polygons(shapely.from_wkb([] if shapes is None else shapes, on_invalid="fix"))
+        read = shapely.from_wkb([] if shapes is None else shapes, on_invalid="fix")
     except (DataSourceError, DataLayerError, shapely.GEOSException) as error:
         raise InputError(f"cannot open the mask {location}: {first_cause(error)}") from None
-    return _placed(polygons, meta["crs"], grid, f"the mask {location}")
+    # GDAL reads a mistyped geometry as none at all, and mostly says nothing.
+    if location.suffix.endswith("json") and (lost := np.flatnonzero(shapely.is_missing(read))).size:
+        raise InputError(
+            f"feature {lost[0] + 1} of the mask {location} has no geometry that can be read: "
+            "mend its type and coordinates, or remove it"
+        )
+    return _placed(_polygons(read), meta["crs"], grid, f"the mask {location}")
 
 
 def given_polygons(shapes: Shapes, grid: Grid) -> PolygonArea:
