@@ -4,15 +4,14 @@ python -m benchmarks.regions DATA [--only regions|water|simulated]
 """
 
 from argparse import ArgumentParser
-from itertools import product
 from pathlib import Path
 
 import numpy as np
-from skimage.segmentation import felzenszwalb
 
-from benchmarks.scored import print_table
+from benchmarks.scored import SETS, print_table
 from harness import waters
 from harness.regions import (
+    PEERS,
     load_regions,
     load_shores,
     otsu,
@@ -24,17 +23,9 @@ from harness.regions import (
 
 
 def regions(data: Path) -> None:
-    """Panoptic quality. The peer takes the best of 18 settings for each set."""
-    sets = load_regions(data)
-    trials = [
-        quality_by_set(lambda image, s=setting: felzenszwalb(np.log(image), *s), sets)
-        for setting in product((40, 100, 250), (1.5, 3), (50, 150, 400))
-    ]
-    peer = {name: max(trial[name] for trial in trials) for name in sets}
-    rows = {
-        "saredge": quality_by_set(regions_of, sets),
-        "felzenszwalb, tuned": peer | {"mean": np.mean(list(peer.values()))},
-    }
+    rows = {"saredge": quality_by_set(regions_of, load_regions(data))}
+    for name, scores in PEERS.items():
+        rows[f"{name}, tuned"] = dict(zip(SETS, scores, strict=True)) | {"mean": np.mean(scores)}
     print_table("panoptic quality", rows)
 
 

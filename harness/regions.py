@@ -19,6 +19,11 @@ from harness.scored import SETS, Sets
 WATER, LAND, UNLABELLED = 1, 0, 255
 _BORDER, _LEAST_AREA = 8, 50
 """Panoptic quality leaves out this many pixels round the image, and regions under this area."""
+PEERS = {
+    "felzenszwalb": (0.390, 0.369, 0.598, 0.438, 0.419, 0.353),
+    "watershed, then Mumford-Shah merging": (0.445, 0.445, 0.894, 0.721, 0.621, 0.441),
+}
+"""Panoptic quality on each of `SETS`, tuned with the truth, as the scenes' README gives it."""
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from saredge_kernels.arrays import Bytes, Floats, Ints, Longs
-from saredge_kernels.elementary import exp, larger, smaller
+from saredge_kernels.arrays import Bytes, Ints, Longs
+from saredge_kernels.elementary import exp
 from saredge_kernels.jit import inline, kernel
 from saredge_kernels.regions.basins import NONE
 
@@ -82,20 +82,17 @@ def find_borders(
     labels: Ints,
     count: int,
     core: tuple[int, int, int, int, int],
-    height: Floats,
     near: Bytes,
     cells: tuple[int, int, int],
-    odds: tuple[float, float, float, float],
+    odds: tuple[float, float],
 ) -> Longs:
     """The borders of `count` basins, from the right and lower cracks of a tile's core.
 
     Args:
         core: its rows and columns, then its top and left in an image of the last number's width.
-        height: the ridge map, with a margin of two pixels round `labels`.
         near: codes of the log odds that an edge is near, on a coarser grid.
         cells: the core's top and left in pixels from that grid's corner, and log2 of a cell's side.
-        odds: the log odds are code × the first + the second, less the fourth × how far the ridge
-            falls short of the third: a ripple on an edge's flank is near it too.
+        odds: the log odds are code × the first + the second.
     """
     rows, columns, top, left, width = core
     borders = np.empty((3 * count + 1, 5), np.int64)  # a planar graph has fewer
@@ -113,10 +110,9 @@ def find_borders(
                     found = max(found, k + 1)
                 y, x = i + down, j + 1 - down
                 code = f32(_near(near, cells, i, j)) + f32(_near(near, cells, y, x))
-                ridge = larger(height[i + 2, j + 2], height[y + 2, x + 2])
                 crack = np.uint64(2 * ((top + i) * width + left + j) + down)
                 rank = np.int64(crack * _SCRAMBLE & np.uint64(NO_PIXEL))
-                add_to_border(borders, k, 1, _evidence(code * f32(0.5), ridge, odds), rank)
+                add_to_border(borders, k, 1, _evidence(code * f32(0.5), odds), rank)
     return borders[:found].copy()
 
 
@@ -128,9 +124,9 @@ def _near(near: Bytes, cells: tuple[int, int, int], i: int, j: int) -> np.uint8:
 
 
 @inline
-def _evidence(code: f32, ridge: f32, odds: tuple[float, float, float, float]) -> int:
-    step, offset, crest, penalty = odds
-    logit = code * f32(step) + f32(offset) + f32(penalty) * smaller(ridge - f32(crest), f32(0))
+def _evidence(code: f32, odds: tuple[float, float]) -> int:
+    step, offset = odds
+    logit = code * f32(step) + f32(offset)
     return int(f32(EVIDENCE_STEPS) / (f32(1) + exp(-logit)) + f32(0.5))
 
 

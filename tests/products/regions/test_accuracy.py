@@ -3,19 +3,10 @@
 import numpy as np
 import pytest
 
-from harness.regions import Panoptic, load_regions, panoptic, quality_by_set, regions_of
+from harness.regions import PEERS, Panoptic, load_regions, panoptic, quality_by_set, regions_of
+from harness.scored import SETS
 from saredge.simulation import fields, speckle
 from saredge.simulation.noise import fractal_field
-
-BEST_PEER = {
-    "1-look": 0.445,
-    "1-look-curved": 0.445,
-    "4-look": 0.894,
-    "4-look-small": 0.721,
-    "4-look-correlated": 0.621,
-    "flevoland": 0.441,
-}
-"""A watershed with Mumford-Shah merging, tuned on each set. Felzenszwalb's is lower on all."""
 
 
 def labels_of(image, **settings):
@@ -72,4 +63,4 @@ def test_min_area_absorbs_the_small_regions_and_keeps_the_large():
 def test_public_scenes_are_divided_better_than_by_tuned_peers(data):
     quality = quality_by_set(regions_of, load_regions(data))
     assert quality["mean"] >= 0.78
-    assert all(quality[name] > peer for name, peer in BEST_PEER.items())
+    assert (np.array([quality[name] for name in SETS]) > np.array([*PEERS.values()])).all()

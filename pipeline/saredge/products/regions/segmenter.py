@@ -30,8 +30,6 @@ from saredge_kernels.regions import basins, graph, merging, runs
 
 FLOOR = TOP + math.log(0.02)
 """Ground whose ridge map is lower is one basin, which spares most of the merging."""
-CREST, PENALTY = TOP + math.log(0.2), 0.0
-"""A border whose ridge is lower than the first loses the second in log odds for each unit."""
 BY_EVIDENCE = merging.Rule(merging.BY_EVIDENCE, 0.15)
 """Only borders that are plainly none go by their evidence alone."""
 MOST_GROUPS = 4
@@ -71,8 +69,8 @@ class Segmenter:
         labels, scratch = np.empty(window.shape, np.int32), np.empty(window.size + 1, np.int32)
         height, near, cells = self._maps(tile, window)
         count = basins.label_basins(height, FLOOR, labels, scratch)
-        odds = 1 / STEPS, math.log(self.settings.sensitivity) - ZERO / STEPS, CREST, PENALTY
-        borders = graph.find_borders(labels, count, place, height, near, cells, odds)
+        odds = 1 / STEPS, math.log(self.settings.sensitivity) - ZERO / STEPS
+        borders = graph.find_borders(labels, count, place, near, cells, odds)
         found = RegionGraph(self.no_sums(count), borders, self.reference)
         owners = found.owners_after(BY_EVIDENCE, _frozen(_sides(labels, core), count))
         found, spans = found.contracted(owners), runs.relabel(labels, owners, scratch)
