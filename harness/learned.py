@@ -10,18 +10,21 @@ from harness.scored import edges_of, f_by_set
 from saredge.detectors.context.network import network
 from saredge_kernels.context.network_input import contrasts
 from saredge_kernels.context.network_output import NEAR, STEPS, ZERO
+from saredge_kernels.contours.skeleton import thinned
 from training.simulation.survey import varied_scene
 
 learned_edges = partial(edges_of, evidence="learned")
+_AROUND = np.ones((3, 3), int)
 
 
 def paths(sets):
-    """F, and the number of separate pieces of edge, with and without the context."""
+    """F, and the numbers of separate pieces and of loose ends, with and without the context."""
 
     def row(find):
-        images = (image for scenes in sets.values() for image, _ in scenes)
-        pieces = sum(ndimage.label(find(image), np.ones((3, 3)))[1] for image in images)
-        return f_by_set(find, sets) | {"pieces": pieces}
+        maps = [thinned(find(image)) for scenes in sets.values() for image, _ in scenes]
+        pieces = sum(ndimage.label(edges, _AROUND)[1] for edges in maps)
+        ends = sum((e & (ndimage.correlate(1 * e, _AROUND) <= 2))[1:-1, 1:-1].sum() for e in maps)
+        return f_by_set(find, sets) | {"pieces": pieces, "loose ends": ends}
 
     alone = partial(learned_edges, context=False)
     return {"the network alone": row(alone), "with the paths": row(learned_edges)}

@@ -46,10 +46,10 @@ class Recipe:
     """Every option of a training run."""
 
     seed: int = 0
-    steps: int = 20_000
+    steps: int = 11_500
     rate: float = 2e-4
     warm_up: int = 100
-    cool_down: int = 7000
+    cool_down: int = 6000
     """The rate rises over the first steps, and falls to 0 over this many of the last."""
     scene: int = 256
     crop: int = 192

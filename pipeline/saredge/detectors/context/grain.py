@@ -36,7 +36,7 @@ class Coarseness(NamedTuple):
 
         Sentinel-1 GRD, with a side of 3 to 3.9, has the looks to show what halving would lose.
         """
-        one_look = self.side > 2.3 and self.far > max(0.62, 1.3 * self.near)
+        one_look = self.side > 2.3 and self.far > max(0.6, 1.22 * self.near)
         interpolated = self.side > 4.2 and self.growth > 1.68
         repeated = self.side > 2.5 and self.near == 0
         return one_look or interpolated or repeated
