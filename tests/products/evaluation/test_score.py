@@ -52,12 +52,16 @@ def test_it_follows_f_along_a_sweep_of_the_default():
         tuning.correlation(partial(tuning.by_sensitivity, values=SENSITIVITIES[:17:2]), scenes)
         >= 0.9
     )
-    for image, truth in scenes:
-        maps = list(tuning.by_sensitivity(image, SENSITIVITIES[::4]))
-        f = np.array([match(found, truth).f for found in maps])
-        scores = np.array([tuning.score(found, image) for found in maps])
-        assert f[scores.argmax()] > f.max() - 0.01
-        assert np.abs(scores - f).max() < 0.08
+    rows = [
+        [
+            (match(found, truth).f, tuning.score(found, image))
+            for found in tuning.by_sensitivity(image, SENSITIVITIES[::4])
+        ]
+        for image, truth in scenes
+    ]
+    f, scores = np.transpose(rows)
+    assert np.abs(scores - f).max() < 0.08
+    assert f.mean(axis=1)[scores.mean(axis=1).argmax()] > f.mean(axis=1).max() - 0.005
 
 
 def test_it_estimates_f():
