@@ -26,7 +26,8 @@ SIDE = 2048
 
 def cube(count: int, side: int = SIDE) -> xr.DataArray:
     """Dates of one ground under fresh speckle, a chunk for each."""
-    ground = np.tile(fields((512, 512), rng=0).clean, (side // 512,) * 2).astype("f4")
+    ground = np.tile(fields((512, 512), rng=0).clean, (-(-side // 512),) * 2)
+    ground = ground[:side, :side].astype("f4")
 
     def date(block_id: tuple[int, ...]) -> np.ndarray:
         rng = np.random.default_rng(block_id[0])

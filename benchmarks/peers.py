@@ -59,6 +59,20 @@ def touzi_command(source, output):
     return ["otbcli_EdgeExtraction", "-in", str(source), "-out", str(output), *options.split()]
 
 
+def skimage_felzenszwalb(image, scale=100, sigma=1.5, min_size=150):
+    """scikit-image's graph segmentation of log intensity, into numbered regions."""
+    from skimage.segmentation import felzenszwalb
+
+    return felzenszwalb(np.log(image), scale, sigma, min_size)
+
+
+def mean_shift_command(decibels, output):
+    """Orfeo ToolBox's mean shift, from an image in dB to polygons. Its settings are not tuned."""
+    files = ["-in", str(decibels), "-mode.vector.out", str(output)]
+    options = "-spatialr 5 -ranger 3 -minsize 50 -progress 0"
+    return ["otbcli_LargeScaleMeanShift", *files, *options.split()]
+
+
 def _opencv():
     """On one thread, like every other tile function."""
     import cv2

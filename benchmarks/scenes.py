@@ -37,11 +37,11 @@ def observer(ground):
     return lambda number, box: cut(ground, box) * noises[number % len(noises)]
 
 
-def write_scenes(folder, observe, grid, overlap, profile):
+def write_scenes(folder, observe, grid, overlap, profile, side=SIDE):
     """Scenes whose gains are spread over 6 dB. Gives each one's box by its path."""
-    rng, step, scenes = np.random.default_rng(0), SIDE - overlap, {}
+    rng, step, scenes = np.random.default_rng(0), side - overlap, {}
     for number, (row, column) in enumerate(np.ndindex(grid)):
-        box = Box(row * step, column * step, row * step + SIDE, column * step + SIDE)
+        box = Box(row * step, column * step, row * step + side, column * step + side)
         values = observe(number, box) * np.float32(10 ** rng.uniform(-0.3, 0.3))
         scenes[write_scene(folder / f"{number}.tif", values, box, **profile)] = box
     return scenes

@@ -1,7 +1,7 @@
 """Times saredge and its peers, and prints Markdown tables.
 
-python -m benchmarks.speed headline
-python -m benchmarks.speed features peers --sizes 4096 --real scene.tif --only context,OpenCV
+python -m benchmarks.speed headline     # or any of its parts: memory stored floats regions
+python -m benchmarks.speed features peers --sizes 4096 --real scene.tif --only default,OpenCV
 """
 
 import secrets
@@ -11,9 +11,8 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed import tables
+from benchmarks.speed import headline, tables
 from benchmarks.speed.cases import FEATURES, FORMATS, PEERS
-from benchmarks.speed.headline import headline
 from benchmarks.speed.scenes import Scene
 
 TABLES = {
@@ -21,14 +20,16 @@ TABLES = {
     "formats": (FORMATS, tables.case_routes),
     "peers": (PEERS | {tables.TOUZI: tables.TOUZI}, tables.peer_routes),
 }
-PARTS = ("headline", *TABLES, "compile")
+ALL = ("headline", *TABLES, "compile")
+PARTS = (*ALL, *headline.PARTS)
 
 
 def parse():
     parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("parts", nargs="*", default=PARTS, help=f"any of {', '.join(PARTS)}; by default all")
+    add("parts", nargs="*", default=ALL, help=f"any of {', '.join(PARTS)}; by default all")
     add("--sizes", nargs="+", type=int, default=(256, 4096, 16384), help="sides of the mosaics")
+    add("--side", type=int, default=4096, help="of the headline's array; its Zarr has four times")
     add("--interfaces", nargs="+", choices=tables.INTERFACES, default=list(tables.INTERFACES))
     add("--only", default="", help="the rows whose titles hold one of these words, with commas")
     add("--real", nargs="+", type=Path, default=[], help="rasters to time besides the simulation")
@@ -50,8 +51,10 @@ def main():
     print(f"Seed {options.seed}, {options.workers} workers.")
     with TemporaryDirectory() as folder:
         simulated = Scene(Path(folder), options.seed, 512, options.workers)
-        if "headline" in options.parts:
-            headline(simulated)
+        if figures := [name for name in headline.PARTS if {name, "headline"} & {*options.parts}]:
+            tables.heading(*headline.TITLES)
+        for name in figures:
+            headline.PARTS[name](simulated.sized(options.side))
         if "compile" in options.parts:
             tables.compiling(simulated, chosen(FEATURES))
         origins = [] if options.real_only else [options.seed]

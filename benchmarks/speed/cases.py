@@ -13,16 +13,35 @@ class Case(NamedTuple):
     inputs: tuple[str, ...] = ("image.zarr",)
     output: str | None = "out.zarr"
 
+    @property
+    def reads_images(self):
+        """Whether all its inputs are backscatter. Otherwise the first is a result."""
+        return self.command in ("detect", "regions", "water")
+
+    def paths(self, folder):
+        """The inputs. `scenes` stands for every file in that folder."""
+        if "scenes" in self.inputs:
+            return sorted((folder / "scenes").iterdir())
+        return [folder / name for name in self.inputs]
+
 
 FEATURES = {
-    "context": Case("detect", {}),
-    "context, edges only": Case("detect", {"layers": "edges"}),
-    "facet evidence": Case("detect", {"evidence": "facet"}),
+    "default": Case("detect", {}),
+    "default, edges only": Case("detect", {"layers": "edges"}),
+    "facet": Case("detect", {"evidence": "facet"}),
+    "facet, edges only": Case("detect", {"evidence": "facet", "layers": "edges"}),
     "cubic facet": Case("detect", {"window": 5}),
     **{method: Case("detect", {"method": method}) for method in METHODS},
     "dictionary": Case("detect", {"method": "relaxation", "relaxation": "dictionary"}),
     "two bands fused": Case("detect", {}, ("image.zarr", "other.zarr")),
     "tune": Case("detect", {"tune": True}),
+    "scenes": Case("detect", {}, ("scenes",)),
+    "dates": Case("detect", {"each": "time"}, ("dates.zarr",)),
+    "regions": Case("regions", {}),
+    "regions to GeoPackage": Case("regions", {}, output="out.gpkg"),
+    "water": Case("water", {}, ("coast.zarr",)),
+    "water to GeoPackage": Case("water", {}, ("coast.zarr",), "out.gpkg"),
+    "polygons": Case("polygons", {}, ("regions.zarr",), "out.gpkg"),
     "evaluate": Case("evaluate", {}, ("edges.zarr", "image.zarr"), None),
     "lines": Case("lines", {}, ("edges.zarr",), "out.gpkg"),
     "plot": Case("plot", {}, ("edges.zarr", "image.zarr"), "out.png"),

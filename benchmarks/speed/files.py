@@ -1,6 +1,7 @@
 """Writes a scene in each format. A file is written when it is first needed."""
 
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,11 @@ import rasterio.shutil
 import xarray as xr
 import zarr
 
-from benchmarks import mosaics
-from saredge import Settings
+import saredge
+from benchmarks import dates, mosaics, scenes
 from saredge.core.geometry import Box
 from saredge.inputs.image import open_image
-from saredge.products.rasters.stored import run_stored
+from saredge.simulation import fields, speckle
 
 VARIABLE = "backscatter"
 
@@ -42,12 +43,46 @@ def _store(path, side, period):
     zarr.consolidate_metadata(path)
 
 
+def _speckle(seed):
+    return speckle((mosaics.PERIOD,) * 2, 4, rng=seed)
+
+
+def _ground(seed):
+    """The fields of the simulated scene, without their speckle."""
+    return mosaics.spread(fields((1000, 1000), 4, rng=np.random.default_rng(seed)).clean)
+
+
 def _other(path, side, origin):
-    _store(path, side, _period(origin + 1) if isinstance(origin, int) else _period(origin).T)
+    """A second band. A real raster has no other speckle, so it is transposed."""
+    simulated = isinstance(origin, int)
+    _store(path, side, _ground(origin) * _speckle(origin + 1) if simulated else _period(origin).T)
 
 
-def _edges(path, side, origin):
-    run_stored(write(path.with_name("image.zarr"), side, origin), path, Settings())
+def _coast(path, side, origin):
+    """The scene, a third of it under winding channels 15 dB darker than its mean."""
+    land, (y, x) = _period(origin), np.ogrid[: mosaics.PERIOD, : mosaics.PERIOD]
+    wet = (y + 60 * np.sin(x / 80)) % 512 < 170
+    _store(path, side, np.where(wet, _speckle(0) * np.float32(land.mean() / 32), land))
+
+
+def _scenes(path, side, origin):
+    """Four or more overlapping GeoTIFFs that hold as many pixels as the scene."""
+    path.mkdir()
+    own = min(scenes.SIDE, side // 2)
+    period, grid = _period(origin), (side // own,) * 2
+    scenes.write_scenes(
+        path, lambda _, box: scenes.cut(period, box), grid, 64, {"tiled": True}, own
+    )
+
+
+def _dates(path, side, origin):
+    """Four simulated dates that hold as many pixels as the scene."""
+    cube = dates.cube(4, side // 2).chunk(y=mosaics.CHUNK, x=mosaics.CHUNK)
+    cube.to_zarr(path, zarr_format=2)
+
+
+def _result(function, path, side, origin):
+    function(write(path.with_name("image.zarr"), side, origin), path)
 
 
 def _dataset(path, side, origin):
@@ -64,8 +99,8 @@ def _netcdf(path, side, origin):
     _dataset(path, side, origin).to_netcdf(path, encoding=encoding)
 
 
-def _tiled(path, side, origin):
-    pixels = _dataset(path, side, origin)[VARIABLE].values
+def _tiled(path, side, origin, convert=np.asarray):
+    pixels = convert(_dataset(path, side, origin)[VARIABLE].values)
     place = {"crs": "EPSG:32631", "transform": rasterio.Affine(10, 0, 4e5, 0, -10, 58e5)}
     with rasterio.open(
         path, "w", "GTiff", side, side, 1, dtype="float32", tiled=True, **place
@@ -85,7 +120,12 @@ def _converted(driver, **options):
 _WRITERS = {
     "image.zarr": lambda path, side, origin: _store(path, side, _period(origin)),
     "other.zarr": _other,
-    "edges.zarr": _edges,
+    "coast.zarr": _coast,
+    "scenes": _scenes,
+    "dates.zarr": _dates,
+    "edges.zarr": partial(_result, saredge.detect),
+    "regions.zarr": partial(_result, saredge.regions),
+    "decibels.tif": partial(_tiled, convert=lambda power: 10 * np.log10(power)),
     "sharded.zarr": _sharded,
     "image.nc": _netcdf,
     "tiled.tif": _tiled,

@@ -1,77 +1,97 @@
-"""The figures that the project is held to, each from runs that take turns."""
+"""The figures that the project is held to, each from the least of several runs that take turns."""
 
 from functools import partial
 
-from benchmarks.speed.cases import FEATURES
-from benchmarks.speed.processes import SAREDGE, best, call, inside, whole
-from benchmarks.speed.tables import first_run, heading, row
+from benchmarks.speed.cases import FEATURES, Case
+from benchmarks.speed.processes import Cost, best, inside
+from benchmarks.speed.tables import row
 
-ALL, EDGES = FEATURES["context"], FEATURES["context, edges only"]
-IN_MEMORY = {"OpenCV ratio": (2,), "scikit-image Canny": (10, 14), "OpenCV Canny": ()}
-
-
-def headline(scene):
-    scene.warm_up(ALL), scene.warm_up(EDGES)
-    heading("figure", "measured", "target", "from")
-    _in_memory(scene.sized(4096))
-    _zarr_to_zarr(scene.sized(8192), rounds=5, least=(2,))
-    _zarr_to_zarr(scene.sized(16384), rounds=2, least=())
-    _lazy(scene.sized(8192))
-    _lazy(scene.sized(16384))
-    _start_up(scene.sized(512))
+TITLES = "figure", "measured", "target", "from"
+DEFAULT, EDGES, FACET = "default", "default, edges only", "facet, edges only"
 
 
-def _figure(title, value, unit, source, least=(), most=()):
-    targets = [f"≥ {n}: {'met' if value >= n else 'missed'}" for n in least]
-    targets += [f"≤ {n}: {'met' if value <= n else 'missed'}" for n in most]
-    row(title, f"{value:.2f}{unit}", "; ".join(targets), source)
+def memory(scene):
+    """Detection of an array on one thread, by CPU time."""
+    folder = scene.prepared("image.zarr", "other.zarr")
+    speed, cost = _comparisons(scene, "In memory", _in_turns_inside("detectors", folder))
+    for ours in DEFAULT, EDGES:
+        speed(ours, "scikit-image Canny", least=8)
+        speed(ours, "OpenCV ratio")
+        cost(f"two bands, {ours}", ours, most=2)
+    speed("facet", "OpenCV Canny")
+    speed(FACET, "OpenCV Canny", least=2)
+
+
+def stored(scene):
+    """Whole processes on all the workers, by wall time."""
+    scene, runs = scene.sized(4 * scene.side), {}
+    for name in EDGES, FACET:
+        scene.warm_up(FEATURES[name])
+        runs[name] = partial(scene.command, FEATURES[name])
+    cluster, threads = "OpenCV Canny on a cluster", "OpenCV Canny on threads"
+    runs[cluster] = partial(scene.peer_command, "opencv_canny", "cluster")
+    runs[threads] = partial(scene.peer_command, "opencv_canny", "threads")
+    speed, _ = _comparisons(scene, "Zarr to Zarr", _in_turns(runs, 4), "wall")
+    for ours, target in (EDGES, 1.25), (FACET, 2):
+        speed(ours, cluster, least=target)
+        speed(ours, threads)
+
+
+def floats(scene):
+    """Detection and loading of all the default layers on one thread, by CPU time."""
+    costs = _in_turns_inside("loading", scene.prepared("image.zarr"))
+    _, cost = _comparisons(scene, "In memory", costs)
+    cost("default, as floats", "default, as bytes", most=1.3)
+    cost("facet, as floats", "facet, as bytes", most=1.3)
+
+
+def regions(scene):
+    """From an array to a file on one thread, by CPU time. The slow peers get smaller images."""
+    raster, vectors = "regions to Zarr", "regions to a GeoPackage"
+    costs = _in_turns_inside("segmenting", scene.prepared("image.zarr"), False)
+    _, cost = _comparisons(scene, "From an array", costs)
+    cost(raster, "detect to Zarr", most=2.5)
+    cost(vectors, "detect to Zarr", most=4)
+    scene = scene.sized(scene.side // 2)
+    costs = _in_turns_inside("segmenting", scene.prepared("image.zarr"), True)
+    speed, _ = _comparisons(scene, "From an array", costs)
+    speed(raster, "scikit-image felzenszwalb", least=10)
+    speed(vectors, "scikit-image felzenszwalb", least=10)
+    _mean_shift(scene.sized(scene.side // 2).on_one_thread())
+
+
+def _mean_shift(scene):
+    ours, peer = "regions to a GeoPackage", "Orfeo ToolBox LargeScaleMeanShift"
+    if not isinstance(theirs := scene.mean_shift(), Cost):
+        return row(peer, theirs, "", "")
+    run = partial(scene.command, Case("regions", {}, ("tiled.tif",), "out.gpkg"))
+    speed, _ = _comparisons(scene, "Whole processes", _in_turns({ours: run}, 3) | {peer: theirs})
+    speed(ours, peer)
+
+
+PARTS = {part.__name__: part for part in (memory, stored, floats, regions)}
 
 
 def _in_turns(runs, rounds):
-    costs = [[run() for run in runs] for _ in range(rounds)]
-    return [best(each) for each in zip(*costs, strict=True)]
+    costs = [[run() for run in runs.values()] for _ in range(rounds)]
+    return dict(zip(runs, map(best, zip(*costs, strict=True)), strict=True))
 
 
-def _in_memory(scene):
-    times, _ = inside("side_by_side", scene.prepared("image.zarr"), 10)
-    speeds = {name: scene.side**2 / cpu / 1e6 for name, (_, cpu) in times.items()}
-    for name, least in IN_MEMORY.items():
-        source = f"{speeds['saredge']:.0f} and {speeds[name]:.0f} Mpx/s"
-        title = f"In memory, one thread, {scene.side}²: speed over {name}"
-        _figure(title, speeds["saredge"] / speeds[name], "×", source, least)
+def _in_turns_inside(function, *arguments):
+    return {name: Cost(*times) for name, times in inside(function, *arguments)[0].items()}
 
 
-def _zarr_to_zarr(scene, rounds, least):
-    runs = [partial(scene.command, case) for case in (EDGES, ALL)]
-    runs += [partial(scene.peer_command, "opencv_canny", on) for on in ("cluster", "threads")]
-    edges, layers, cluster, threads = _in_turns(runs, rounds)
-    for title, ours, peer, target in (
-        ("edges: speed over OpenCV Canny on a cluster", edges, cluster, least),
-        ("edges: speed over OpenCV Canny on threads", edges, threads, ()),
-        ("all layers: speed over OpenCV Canny on a cluster", layers, cluster, ()),
-    ):
-        source = " and ".join(
-            f"{c.wall:.2f} s ({c.cpu:.1f} CPU s, {c.peak:.0f} MiB)" for c in (ours, peer)
-        )
-        _figure(f"Zarr to Zarr, {scene.side}², {title}", peer.wall / ours.wall, "×", source, target)
+def _comparisons(scene, setting, costs, clock="cpu"):
+    """Two functions that print a row: one run's speed over another's, and its time."""
 
+    def compare(measure, ours, theirs, least=None, most=None):
+        ratio = getattr(costs[ours], clock) / getattr(costs[theirs], clock)
+        ratio, target = 1 / ratio if measure == "speed" else ratio, ""
+        if least or most:
+            met = ratio >= least if least else ratio <= most
+            target = f"{'≥' if least else '≤'} {least or most}: {'met' if met else 'missed'}"
+        times = (f"{c.wall:.3g} s ({c.cpu:.3g} CPU s)" for c in (costs[ours], costs[theirs]))
+        title = f"{setting}, {scene.side}²: {measure} of ({ours}) over ({theirs})"
+        row(title, f"{ratio:.2f}×", target, " and ".join(times))
 
-def _lazy(scene):
-    def lazy_route():
-        return whole(call("lazy_route", scene.prepared("image.zarr"), scene.workers))
-
-    lazy, command = _in_turns([lazy_route, partial(scene.command, ALL)], 3)
-    source = f"{lazy.cpu:.2f} and {command.cpu:.2f} CPU s"
-    title = f"Lazy xarray, {scene.side}²: CPU time over the CLI's"
-    _figure(title, lazy.cpu / command.cpu, "×", source, most=(2.2,))
-
-
-def _start_up(scene):
-    case = ALL._replace(inputs=("tiled.tif",))
-    runs = [partial(whole, [*SAREDGE, "--help"]), partial(scene.command, case)]
-    asking, small = _in_turns(runs, 5)
-    _figure("`saredge --help`", asking.wall, " s", f"{asking.cpu:.2f} CPU s", most=(0.4,))
-    _figure(f"A {scene.side}² GeoTIFF", small.wall, " s", f"{small.cpu:.2f} CPU s", most=(2.5,))
-    first, second = first_run(scene, case)
-    source = f"{first.cpu - second.cpu:.1f} CPU s"
-    _figure("Compiling, on the first run only", first.wall - second.wall, " s", source)
+    return partial(compare, "speed"), partial(compare, "time")

@@ -27,6 +27,9 @@ class Scene:
     def sized(self, side):
         return replace(self, side=side)
 
+    def on_one_thread(self):
+        return replace(self, workers=1)
+
     def prepared(self, *inputs):
         """The folder, with these inputs and no output."""
         self.folder.mkdir(exist_ok=True)
@@ -40,9 +43,9 @@ class Scene:
     def command(self, case, *flags, **environment):
         """The command line, as a whole process."""
         self.prepared(*case.inputs)
-        first, *others = (self.folder / name for name in case.inputs)
+        first, *others = case.paths(self.folder)
         output = [self.folder / case.output] if case.output else []
-        if case.command == "detect":
+        if case.reads_images:
             files = [first, *others, *output]
         else:
             files = [first, *output, *(f"--image={image}" for image in others)]
@@ -69,10 +72,16 @@ class Scene:
         return whole([sys.executable, "-m", "benchmarks.peers", name, where, *files, self.workers])
 
     def touzi(self):
-        folder = self.prepared("tiled.tif")
-        command = peers.touzi_command(f"{folder}/tiled.tif", f"{folder}/out.tif")
+        return self._orfeo(peers.touzi_command, "tiled.tif", "out.tif")
+
+    def mean_shift(self):
+        return self._orfeo(peers.mean_shift_command, "decibels.tif", "out.gpkg")
+
+    def _orfeo(self, command_of, source, output):
+        command = command_of(self.folder / source, self.folder / output)
         if not shutil.which(command[0]):
             return "not installed"
+        self.prepared(source)
         return whole(command, ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS=str(self.workers))
 
 
