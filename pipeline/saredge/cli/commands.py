@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from saredge.cli.logs import logging_events
+from saredge.engine.pools.allocator import importing
 from saredge.errors import RunError
 from saredge.progress import shown
 from saredge.settings import GROUPS, Settings
@@ -84,7 +85,8 @@ def _store(model: type[RasterSettings], typed: Namespace, flags: Flags) -> None:
         (read_config(typed.config, typed.command) if typed.config else {}) | flags
     )
     try:
-        from saredge.products.rasters.stored import run_stored
+        with importing():
+            from saredge.products.rasters.stored import run_stored
 
         print(run_stored(typed.inputs, typed.output, settings.for_output(typed.output), shown))
     except KeyboardInterrupt:

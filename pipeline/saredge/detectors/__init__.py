@@ -3,31 +3,26 @@
 In reading order: `gradient`, `context`, `relaxation`, `operators`, `steps`.
 """
 
-from collections.abc import Callable
+from pkgutil import resolve_name
 
 from saredge.core.detector import Detector
 from saredge.core.sampling import Samples
 from saredge.detectors import steps
-from saredge.detectors.context import detector as context
-from saredge.detectors.operators.kirsch import Kirsch
-from saredge.detectors.operators.nevatia import Nevatia
-from saredge.detectors.operators.ratio import Ratio
-from saredge.detectors.operators.sobel import Sobel
-from saredge.detectors.operators.zero_crossing import ZeroCrossing
-from saredge.detectors.relaxation import detector as relaxation
 from saredge.settings import Settings
 
-METHODS: dict[str, Callable[[Settings, Samples], Detector]] = {
-    "context": context.build,
-    "relaxation": relaxation.build,
-    "zero-crossing": ZeroCrossing.build,
-    "ratio": Ratio.build,
-    "sobel": Sobel.build,
-    "kirsch": Kirsch.build,
-    "nevatia": Nevatia.build,
+METHODS = {
+    "context": "context.detector:build",
+    "relaxation": "relaxation.detector:build",
+    "zero-crossing": "operators.zero_crossing:ZeroCrossing.build",
+    "ratio": "operators.ratio:Ratio.build",
+    "sobel": "operators.sobel:Sobel.build",
+    "kirsch": "operators.kirsch:Kirsch.build",
+    "nevatia": "operators.nevatia:Nevatia.build",
 }
+"""Each method's `build(settings, samples)`. Only the one in use is imported, with its kernels."""
 
 
 def build(settings: Settings, samples: Samples) -> Detector:
     """Calibrate the chosen method on a scene."""
-    return steps.build(METHODS[settings.method], settings, samples)
+    method = resolve_name(f"{__name__}.{METHODS[settings.method]}")
+    return steps.build(method, settings, samples)

@@ -65,7 +65,8 @@ def write_grid(group: zarr.Group, grid: Grid) -> None:
 
 def georeference(dataset: xr.Dataset, grid: Grid) -> xr.Dataset:
     """The dataset, whose variables lie on `grid.dims`, with the grid's coordinates."""
-    coords = _variables(grid)
+    if not (coords := _variables(grid)):
+        return dataset
     result = dataset.assign_coords(xr.decode_cf(xr.Dataset(coords=coords)).coords).copy()
     if MAPPING in coords:
         for layer in result.data_vars.values():

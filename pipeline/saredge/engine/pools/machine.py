@@ -1,7 +1,9 @@
 """What this process may use of its machine."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from math import ceil
 from pathlib import Path
 
@@ -29,17 +31,27 @@ def memory() -> int:
 
 def _limits(controller: str, *names: str) -> Iterator[list[int]]:
     """The numbers in the named files of each cgroup that sets a limit. Version 2 is ""."""
-    for folder in _cgroups(controller):
-        with suppress(OSError, ValueError):  # no such file, or "max"
-            numbers = [int(word) for name in names for word in (folder / name).read_text().split()]
+    for files in _limit_files(CGROUPS, MEMBERSHIP, controller, names):
+        with suppress(OSError, ValueError):  # gone, or "max"
+            numbers = [int(word) for file in files for word in file.read_bytes().split()]
             if min(numbers) > 0:
                 yield numbers
 
 
-def _cgroups(controller: str) -> Iterator[Path]:
+@cache  # looking for them was a tenth of a call on a small array
+def _limit_files(
+    root: Path, membership: Path, controller: str, names: tuple[str, ...]
+) -> list[list[Path]]:
+    groups = (
+        [folder / name for name in names] for folder in _cgroups(root, membership, controller)
+    )
+    return [files for files in groups if os.access(files[0], os.R_OK)]
+
+
+def _cgroups(root: Path, membership: Path, controller: str) -> Iterator[Path]:
     """This process's cgroup and those above it, where SLURM and systemd set their limits."""
-    for line in MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else []:
+    for line in membership.read_text().splitlines() if membership.exists() else []:
         _, controllers, name = line.split(":", 2)
         if controller in controllers.split(","):
             own = Path(name.lstrip("/"))
-            yield from (CGROUPS / controller / group for group in (own, *own.parents))
+            yield from (root / controller / group for group in (own, *own.parents))

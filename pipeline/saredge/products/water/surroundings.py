@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from saredge_kernels.arrays import Doubles, Longs
 
@@ -55,6 +54,8 @@ def _halved(grid: Doubles) -> Doubles:
 
 
 def _blurred(grid: Doubles, beyond: str = "constant") -> Doubles:
+    from scipy import ndimage  # slow to import, and every command loads this module
+
     for axis in (0, 1):
         grid = ndimage.correlate1d(grid, [0.5, 1, 0.5], axis, mode=beyond)
     return grid
