@@ -124,7 +124,7 @@ class BandStatistics:
             return None
         step = 10 * math.log10(math.e) * min(max(-1.35 * grain.skew, 0.45), 1.28) / grain.spread
         packing = 10.0 ** round(math.log10(step))
-        if self.high > 255 and 0.5 < packing / step < 2:
+        if self.high > 255 and 0.4 < packing / step < 2.5:
             step = packing
         return step if step * self.high < 150 else None
 
