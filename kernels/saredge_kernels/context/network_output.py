@@ -112,7 +112,7 @@ def smooth_along(height: Floats, gx: Floats, gy: Floats, out: Floats) -> None:
             chosen[count] = cell
             count += (steps[0, cell] | steps[1, cell]) != 0
         for cell in chosen[:count]:
-            j, down, across = 2 * np.intp(cell), steps[0, cell], steps[1, cell]
+            j, down, across = 2 * int(cell), steps[0, cell], steps[1, cell]
             for y in range(i, i + 2):
                 ahead, behind = _clamped(y + down, rows), _clamped(y - down, rows)
                 for x in range(j, j + 2):

@@ -3,26 +3,31 @@
 In reading order: `gradient`, `context`, `relaxation`, `operators`, `steps`.
 """
 
-from pkgutil import resolve_name
+from collections.abc import Callable
 
 from saredge.core.detector import Detector
 from saredge.core.sampling import Samples
 from saredge.detectors import steps
+from saredge.detectors.context.detector import build as build_context
+from saredge.detectors.operators.kirsch import Kirsch
+from saredge.detectors.operators.nevatia import Nevatia
+from saredge.detectors.operators.ratio import Ratio
+from saredge.detectors.operators.sobel import Sobel
+from saredge.detectors.operators.zero_crossing import ZeroCrossing
+from saredge.detectors.relaxation.detector import build as build_relaxation
 from saredge.settings import Settings
 
-METHODS = {
-    "context": "context.detector:build",
-    "relaxation": "relaxation.detector:build",
-    "zero-crossing": "operators.zero_crossing:ZeroCrossing.build",
-    "ratio": "operators.ratio:Ratio.build",
-    "sobel": "operators.sobel:Sobel.build",
-    "kirsch": "operators.kirsch:Kirsch.build",
-    "nevatia": "operators.nevatia:Nevatia.build",
+METHODS: dict[str, Callable[[Settings, Samples], Detector]] = {
+    "context": build_context,
+    "relaxation": build_relaxation,
+    "zero-crossing": ZeroCrossing.build,
+    "ratio": Ratio.build,
+    "sobel": Sobel.build,
+    "kirsch": Kirsch.build,
+    "nevatia": Nevatia.build,
 }
-"""Each method's `build(settings, samples)`. Only the one in use is imported, with its kernels."""
 
 
 def build(settings: Settings, samples: Samples) -> Detector:
     """Calibrate the chosen method on a scene."""
-    method = resolve_name(f"{__name__}.{METHODS[settings.method]}")
-    return steps.build(method, settings, samples)
+    return steps.build(METHODS[settings.method], settings, samples)

@@ -30,8 +30,10 @@ def build(
     detector = method(settings.model_copy(update={"layers": tuple(sorted(own))}), samples)
     scale = detector.calibration.get("scale") or settings.scale or 0
     spacing = max(round(scale / LEARNED_SCALES[0]), 1)
-    kind = MeasuredPaths if isinstance(detector, PathDetector) else Measured
-    return kind(detector, settings.layers, spacing, placing and spacing == 1, samples.scene.linear)
+    measures = settings.layers, spacing, placing and spacing == 1, samples.scene.linear
+    if isinstance(detector, PathDetector):
+        return MeasuredPaths(detector, *measures)
+    return Measured(detector, *measures)
 
 
 @dataclass(frozen=True)

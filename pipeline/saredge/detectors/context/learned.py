@@ -111,7 +111,7 @@ class LearnedEvidence:
         place = strip.within(Box(first * side, 0, 0, 0))
         found = ridges.find_ridges(*self._response(blocks), 1, astuple(place), missing, _WEAKEST)
         network_output.read_odds(blocks, found, place.top, place.left, self.halvings, _CREST)
-        return ridges.Ridges(*map(np.copy, found))  # which frees the room made for every pixel
+        return ridges.stacked([found])  # a copy, which frees the room made for every pixel
 
     def _images(self, tile: Tile, area: Box, window: Box, holes: list[Bytes]) -> Iterator[Floats]:
         """Each band, halved. `holes` keeps the window's pixels that every band so far lacks."""
