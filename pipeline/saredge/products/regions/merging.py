@@ -12,11 +12,11 @@ from saredge_kernels.arrays import Ints
 from saredge_kernels.regions.merging import BY_ODDS, BY_SIZE, Rule
 
 # The weights and limits gave the best panoptic quality on simulated fields, strips and coasts.
-FRAGMENTS = Rule(BY_ODDS, 18.2, weights=(8.5, 2.6, 0.2, 0.0, 0.0))
+FRAGMENTS = Rule(BY_ODDS, 16.55, weights=(8.5, 2.3, 0.3, 0.0, -0.3))
 """The smaller two regions are, the surer the network must be of their border."""
-ALIKE = Rule(BY_ODDS, 1.25, weights=(8.5, -0.85, 2.1, 1.65, 0.0))
+ALIKE = Rule(BY_ODDS, 1.3, weights=(8.5, -0.85, 2.1, 1.65, -0.4))
 """Regions of any size that are equally bright are one, unless their border is long and sure."""
-GRADUAL = Rule(BY_ODDS, 1.6, weights=(8.5, 0.0, 0.0, 0.0, 1.0))
+GRADUAL = Rule(BY_ODDS, 0.9, weights=(8.5, 0.0, 0.0, 0.0, 1.0))
 """Under little speckle a real step would be plain, so a doubtful border is a gust or a slope."""
 
 

@@ -28,7 +28,7 @@ from saredge_kernels.context import network_output
 from saredge_kernels.context.network_output import STEPS, TOP, ZERO
 from saredge_kernels.regions import basins, graph, merging, runs
 
-FLOOR = TOP + math.log(0.02)
+FLOOR = TOP + math.log(0.008)
 """Ground whose ridge map is lower is one basin, which spares most of the merging."""
 BY_EVIDENCE = merging.Rule(merging.BY_EVIDENCE, 0.15)
 """Only borders that are plainly none go by their evidence alone."""
