@@ -62,8 +62,8 @@ def test_a_stored_run_executes_map_overlap_and_both_chains(tmp_path):
 
     def note(key, result, *_):
         names.add(str(key))
-        if "saredge-row" in str(key):
-            rows.extend(row.shape[1:] for row in result.values())
+        if "saredge-chain" in str(key):
+            rows.extend(row.shape[1:] for row in result.row.values())
 
     source = store(tmp_path / "in.zarr", patchwork((400, 300)))
     with Callback(posttask=note):

@@ -62,7 +62,7 @@ def test_an_unfinished_output_reads_as_nodata_and_says_so(source, output, stoppe
 
 def test_boundary_rows_are_resumed_too(source, output, expected):
     with (
-        patch.object(resumable, "_guessed_wrong", side_effect=InterruptedError),
+        patch.object(resumable, "_repair", side_effect=InterruptedError),
         pytest.raises(OSError),
     ):
         run(source, output, run_in=0, **TILES)
@@ -237,3 +237,24 @@ def test_a_newer_format_is_neither_read_nor_replaced(source, output):
         with pytest.raises(InputError, match=r"has format 3.*upgrade"):
             use(str(output))
     assert contents(output) == before
+
+
+@pytest.mark.parametrize("place", ["disk", "bucket"])
+def test_a_first_guess_that_comes_late_leaves_the_repair_alone(place, source, expected, request):
+    output = request.getfixturevalue("bucket") if place == "bucket" else source.parent
+    output, guesses = Location.parse(f"{output}/out.zarr"), []
+    save, close = StoredCheckpoints.save_tile, StoredCheckpoints.close
+
+    def noted(*arguments):
+        guesses.append(arguments)
+        save(*arguments)
+
+    def late(kept, strips):
+        while guesses:
+            save(*guesses.pop())
+        return close(kept, strips)
+
+    with patch.multiple(StoredCheckpoints, save_tile=noted, close=late):
+        assert run(source, output, run_in=0, **TILES).repaired
+    layers = zarr_group.open_layers(output, list(expected))
+    assert_same({name: layer[:] for name, layer in layers.items()}, expected)

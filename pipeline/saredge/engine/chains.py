@@ -7,7 +7,6 @@ the tiles for which it fails.
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +47,7 @@ def chain_graph(
     work: Work,
     strips: Mapping[Sweep, range],
     seams: Callable[[Sweep, int], Any],
-    first_rows: Mapping[Sweep, Row],
+    before: Mapping[Sweep, Any],
     keep: Callable[[Sweep, int, Link], Any],
     name: str,
 ) -> dict[Any, Any]:
@@ -57,22 +56,20 @@ def chain_graph(
     Args:
         strips: each sweep's strips, in its order.
         seams: gives the task that yields a sweep's `Strip`.
-        first_rows: the true row before each sweep's first strip. The image's border has none.
+        before: the task that yields the `Link` before a sweep's first strip, if there is one.
         keep: is called on each `Link`.
         name: the key whose value lists all that `keep` returned.
     """
     work_key = f"saredge-work-{name}"
     tasks: dict[Any, Any] = {work_key: work, name: []}
     for sweep, stretch in strips.items():
-        row: Any = (partial(dict, first_rows.get(sweep, {})),)
+        last = before.get(sweep)
         for strip in stretch:
-            surveyed, linked, passed, kept = (
-                (f"saredge-{step}-{sweep}-{name}", strip)
-                for step in ("survey", "chain", "row", "keep")
+            surveyed, linked, kept = (
+                (f"saredge-{step}-{sweep}-{name}", strip) for step in ("survey", "chain", "keep")
             )
             tasks[surveyed] = (partial(survey, sweep, strip), work_key, seams(sweep, strip))
-            tasks[linked] = (partial(link, sweep, strip), work_key, surveyed, row)
-            tasks[passed], row = (attrgetter("row"), linked), passed
+            tasks[linked], last = (partial(link, sweep, strip), work_key, surveyed, last), linked
             tasks[kept] = (partial(keep, sweep, strip), linked)
             tasks[name].append(kept)
     return tasks
@@ -83,9 +80,9 @@ def survey(sweep: Sweep, strip: int, work: Work, seams: Strip) -> StripSeams:
     return StripSeams(seams, _settle(work, sweep, strip, seams, None))
 
 
-def link(sweep: Sweep, strip: int, work: Work, surveyed: StripSeams, row: Row) -> Link:
-    """Make a strip exact, given the true row before it."""
-    seams = _settle(work, sweep, strip, surveyed.agreed, row)
+def link(sweep: Sweep, strip: int, work: Work, surveyed: StripSeams, before: Link | None) -> Link:
+    """Make a strip exact, given the exact one before it."""
+    seams = _settle(work, sweep, strip, surveyed.agreed, before.row if before else {})
     repairs = {
         column: seam.assumed
         for column, seam in seams.items()

@@ -22,7 +22,11 @@ class Checkpoints(Protocol):
     def check(self) -> None:
         """Raise if the run has ended, so that its tasks stop."""
 
-    def save_tile(self, index: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None: ...
+    def save_tile(self, index: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None:
+        """Keep a tile's first result. However late it comes, it never takes a repair's place."""
+
+    def repair_tile(self, index: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None:
+        """Replace the result of a tile that guessed wrong."""
 
     def seams(self, index: TileIndex) -> dict[Sweep, Seam]: ...
 
@@ -61,6 +65,8 @@ class MemoryCheckpoints:
     def save_tile(self, index: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None:
         paste(self.layers, layers, self._tiling.box(*index), self._tiling.shape)
         self._seams[index] = seams
+
+    repair_tile = save_tile
 
     def seams(self, index: TileIndex) -> dict[Sweep, Seam]:
         return self._seams[index]

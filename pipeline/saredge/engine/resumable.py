@@ -3,10 +3,10 @@
 A graph of the chains covers a stretch of strips, so that it does not grow with the mosaic.
 """
 
-from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from uuid import uuid4
 
 from dask.delayed import Delayed
@@ -17,7 +17,7 @@ from saredge.engine import chains
 from saredge.engine.checkpoints import Checkpoints
 from saredge.engine.pools.base import Pool
 from saredge.engine.sources import Sources
-from saredge.engine.tiles import map_tiles
+from saredge.engine.tiles import run_tiles
 from saredge.engine.work import Work
 from saredge.errors import RunError
 from saredge.progress import Advance, uncounted
@@ -38,17 +38,15 @@ def run(
     `advance` is told how many more tiles have had their first pass.
     """
     tiling, sources = work.tiling, Sources(work.scene.bands)
-    over_tiles = partial(map_tiles, sources=sources, tiling=tiling, halo=work.halo, pool=pool)
-    guess = work.on_tiles(partial(_guess, checkpoints))
-    deque(over_tiles(guess, wanted=lambda c: tiling.index(c) not in done, advance=advance), 0)
+    over_tiles = partial(run_tiles, sources=sources, tiling=tiling, halo=work.halo, pool=pool)
+    left = (lambda core: tiling.index(core) not in done) if done else None
+    over_tiles(work.on_tiles(partial(_guess, checkpoints)), wanted=left, advance=advance)
     if not work.chained:
         return 0
     work = replace(work, check=checkpoints.check)
-    _run_chains(work, checkpoints, pool)
-    wrong = set().union(*pool.map(partial(_guessed_wrong, checkpoints), range(tiling.strips)))
-    if wrong:
+    if wrong := _run_chains(work, checkpoints, pool):
         repair = work.on_tiles(partial(_repair, checkpoints))
-        deque(over_tiles(repair, wanted=lambda core: tiling.index(core) in wrong), 0)
+        over_tiles(repair, wanted=lambda core: tiling.index(core) in wrong)
     return len(wrong)
 
 
@@ -62,30 +60,39 @@ def _repair(checkpoints: Checkpoints, work: Work, index: TileIndex) -> None:
     saved = {sweep: seam.assumed for sweep, seam in checkpoints.seams(index).items()}
     true = {s: _load_link(checkpoints, s, strip).repairs.get(column, saved[s]) for s in SWEEPS}
     if not all(chains.same(true[sweep], saved[sweep]) for sweep in SWEEPS):
-        checkpoints.save_tile(index, *work.run(index, true))
+        checkpoints.repair_tile(index, *work.run(index, true))
 
 
-def _run_chains(work: Work, checkpoints: Checkpoints, pool: Pool) -> None:
-    """Save each strip's link, going on from the last that is saved."""
+def _run_chains(work: Work, checkpoints: Checkpoints, pool: Pool) -> set[TileIndex]:
+    """Save each strip's link, going on from the last that is saved. Give the tiles to repair."""
     count, columns = work.tiling.strips, work.tiling.columns
     size = max(1, STRETCH * pool.threads // columns)
-    left = {sweep: _unlinked(checkpoints, sweep, count) for sweep in SWEEPS}
+    linked = {sweep: list(_linked(checkpoints, sweep, count)) for sweep in SWEEPS}
+    left = {sweep: chains.order(sweep, count)[len(linked[sweep]) :] for sweep in SWEEPS}
+    wrong = set[TileIndex]().union(*chain(*linked.values()))
 
     def seams(sweep: Sweep, strip: int) -> object:
         return (partial(_load_strip, checkpoints, sweep, strip, columns),)
 
     for start in range(0, max(map(len, left.values())), size):
         strips = {sweep: left[sweep][start : start + size] for sweep in SWEEPS}
-        before = {sweep: part.start - part.step for sweep, part in strips.items() if part}
-        rows = {s: _load_link(checkpoints, s, n).row for s, n in before.items() if 0 <= n < count}
+        before = {
+            sweep: (partial(_load_link, checkpoints, sweep, part.start - part.step),)
+            for sweep, part in strips.items()
+            if part and 0 <= part.start - part.step < count
+        }
         name, save = uuid4().hex, partial(_save_link, checkpoints)
-        pool.compute(Delayed(name, chains.chain_graph(work, strips, seams, rows, save, name)))
+        graph = chains.chain_graph(work, strips, seams, before, save, name)
+        wrong.update(*pool.compute(Delayed(name, graph))[0])
+    return wrong
 
 
-def _unlinked(checkpoints: Checkpoints, sweep: Sweep, count: int) -> range:
-    strips = chains.order(sweep, count)
-    passed = (n for n, strip in enumerate(strips) if checkpoints.link(sweep, strip) is None)
-    return strips[next(passed, count) :]
+def _linked(checkpoints: Checkpoints, sweep: Sweep, count: int) -> Iterator[set[TileIndex]]:
+    """The tiles that guessed wrong, for each strip that an earlier run's chain has passed."""
+    for strip in chains.order(sweep, count):
+        if (link := checkpoints.link(sweep, strip)) is None:
+            return
+        yield {(strip, column) for column in chains.Link(*link).repairs}
 
 
 def _load_strip(checkpoints: Checkpoints, sweep: Sweep, strip: int, columns: int) -> chains.Strip:
@@ -99,10 +106,9 @@ def _load_link(checkpoints: Checkpoints, sweep: Sweep, strip: int) -> chains.Lin
     return chains.Link(*link)
 
 
-def _save_link(checkpoints: Checkpoints, sweep: Sweep, strip: int, link: chains.Link) -> None:
+def _save_link(
+    checkpoints: Checkpoints, sweep: Sweep, strip: int, link: chains.Link
+) -> set[TileIndex]:
+    """Save a link, and give its tiles that guessed wrong."""
     checkpoints.save_link(sweep, strip, *link)
-
-
-def _guessed_wrong(checkpoints: Checkpoints, strip: int) -> set[TileIndex]:
-    links = (_load_link(checkpoints, sweep, strip) for sweep in SWEEPS)
-    return {(strip, column) for link in links for column in link.repairs}
+    return {(strip, column) for column in link.repairs}

@@ -3,11 +3,11 @@
 Neither the size of a graph nor the pixels in flight grow with the mosaic.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from dask.local import get_sync
 
@@ -19,13 +19,25 @@ from saredge.engine.sources import Sources
 from saredge.progress import Advance, uncounted
 
 Result = TypeVar("Result")
+Gather = Callable[[Iterable[Results]], Results]
 
 PATCH = 32
 """Blocks in one graph, for each thread."""
+LARGEST_PATCH = 256
+"""Blocks in one task of a large cluster. A task costs its driver and scheduler a millisecond."""
+TAIL = 16
+"""A thread's share of the blocks is at most this many of the smallest tasks."""
 ORDERED_PATCH = 8
 """Blocks in one graph when results must wait their turn."""
 TALLEST = 4
 """Blocks in a patch's cross-section, which waits in memory."""
+
+
+class _Task(NamedTuple):
+    patch: Blocks
+    sources: Sources
+    cores: frozenset[Box] | None
+    """The tiles to run, if not all."""
 
 
 def map_tiles(
@@ -47,16 +59,54 @@ def map_tiles(
         in_order: give the tiles in reading order. That decodes more of a chunked file twice.
         advance: is told how many more tiles are done.
     """
+    patches = _map_patches(
+        _listed, function, sources, tiling, halo, pool, wanted, in_order, advance
+    )
+    results = chain.from_iterable(patches)
+    return _in_order(results, filter(wanted, tiling)) if in_order else results
+
+
+def run_tiles(
+    function: Callable[[Sources, Box], None],
+    sources: Sources,
+    tiling: Tiling,
+    halo: int,
+    pool: Pool,
+    *,
+    wanted: Callable[[Box], bool] | None = None,
+    advance: Advance = uncounted,
+) -> None:
+    """`map_tiles` for a function that stores its result. Only counts come back to the driver."""
+    deque(_map_patches(_dropped, function, sources, tiling, halo, pool, wanted, False, advance), 0)
+
+
+def _map_patches(
+    gather: Gather,
+    function: Callable[[Sources, Box], Any],
+    sources: Sources,
+    tiling: Tiling,
+    halo: int,
+    pool: Pool,
+    wanted: Callable[[Box], bool] | None,
+    in_order: bool,
+    advance: Advance,
+) -> Iterator[Results]:
+    """What `gather` makes of each patch's results."""
     sources = sources.chunked(tiling.tile) if pool.remote else sources
     counted = function if pool.remote else partial(_counted, function, advance)
-    job, blocks = TileJob(counted, sources, halo), Blocks.of(tiling, halo)
     # On a cluster, the dozen tasks of each block would saturate the scheduler, so each worker
     # runs whole graphs by itself, unless a Dask array's chunks may lie on other workers.
     shared = sources.lazy or bool(sources.exchanged and not pool.remote and not in_order)
-    tasks = _tasks(job, _patches(blocks, sources, pool, shared, in_order), wanted)
-    done = map(partial(_run_shared, pool), tasks) if shared else pool.map(_run_alone, tasks)
-    results = _flattened(done, advance if pool.remote else uncounted)
-    return _in_order(results, filter(wanted, tiling)) if in_order else results
+    patches = _patches(Blocks.of(tiling, halo), sources, pool, shared, in_order)
+    run = partial(
+        _run_patch, partial(TileJob, counted, halo=halo), gather, pool if shared else None
+    )
+    for count, results in (map if shared else pool.map)(
+        run, _tasks(sources, halo, patches, wanted)
+    ):
+        if pool.remote:
+            advance(count)
+        yield results
 
 
 def held_blocks(threads: int) -> int:
@@ -81,28 +131,48 @@ def _patches(
         return blocks.patches(lambda _: size, 1)
     if in_order:
         return blocks.patches(lambda _: min(columns, ORDERED_PATCH), 1)
-    # These shrink towards the end, so that all workers finish together.
-    return blocks.patches(lambda left: min(PATCH, -(-left // (2 * pool.threads))), TALLEST)
+    widest = TALLEST * columns if columns > TALLEST else LARGEST_PATCH
+    return blocks.patches(lambda left: _task_size(left, rows * columns, pool, widest), TALLEST)
+
+
+def _task_size(left: int, total: int, pool: Pool, widest: int) -> int:
+    """The blocks of a task. They shrink towards the end, so that all workers finish together.
+
+    They grow with the cluster, so that its scheduler has about as few tasks each second.
+    """
+    threads = pool.threads
+    size = -(-max(left, 2 * total // TAIL) // (2 * threads))
+    return min(size, max(PATCH, min(threads, widest, LARGEST_PATCH)))
 
 
 def _tasks(
-    job: TileJob, patches: Iterable[Blocks], wanted: Callable[[Box], bool] | None
-) -> Iterator[tuple[TileJob, Blocks]]:
-    """The patches that hold a wanted tile, each with the job for those tiles alone."""
+    sources: Sources, halo: int, patches: Iterable[Blocks], wanted: Callable[[Box], bool] | None
+) -> Iterator[_Task]:
+    """The patches that hold a wanted tile."""
     for patch in patches:
-        if cores := frozenset(filter(wanted, patch.cores(patch.extent))):
-            near = job.sources.near(patch.extent.grown(job.halo, patch.tiling.shape))
-            yield replace(job, sources=near, cores=cores), patch
+        cores = frozenset(filter(wanted, patch.cores(patch.extent))) if wanted else None
+        if cores is None or cores:
+            yield _Task(patch, sources.near(patch.extent.grown(halo, patch.tiling.shape)), cores)
 
 
-def _run_shared(pool: Pool, task: tuple[TileJob, Blocks]) -> list[Results]:
-    """All the pool's threads work on one patch's graph."""
-    return list(pool.compute(patch_graph(*task, pool.threads + 1))[0])
+def _run_patch(
+    job_on: Callable[..., TileJob], gather: Gather, pool: Pool | None, task: _Task
+) -> tuple[int, Results]:
+    """Run a patch's graph on all of a pool's threads, or on this one, and count its tiles."""
+    job = job_on(task.sources, cores=task.cores)
+    if pool:
+        blocks = pool.compute(patch_graph(job, task.patch, pool.threads + 1))[0]
+    else:
+        blocks = patch_graph(job, task.patch, 1).compute(scheduler=get_sync)
+    return sum(map(len, blocks)), gather(blocks)
 
 
-def _run_alone(task: tuple[TileJob, Blocks]) -> list[Results]:
-    """One thread builds and runs a patch's graph."""
-    return list(patch_graph(*task, 1).compute(scheduler=get_sync))
+def _listed(blocks: Iterable[Results]) -> Results:
+    return list(chain.from_iterable(blocks))
+
+
+def _dropped(blocks: Iterable[Results]) -> Results:
+    return []
 
 
 def _counted(
@@ -111,12 +181,6 @@ def _counted(
     result = function(sources, core)
     advance(1)
     return result
-
-
-def _flattened(patches: Iterable[list[Results]], advance: Advance) -> Iterator[tuple[Box, Any]]:
-    for blocks in patches:
-        advance(sum(map(len, blocks)))
-        yield from chain.from_iterable(blocks)
 
 
 def _in_order(

@@ -1,7 +1,9 @@
 """A Zarr output in the making: its chunks, and the records that say which of them count."""
 
 import os
+from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +14,7 @@ from saredge.core.detector import SWEEPS, Frame, Layers, Seam, Sweep
 from saredge.core.geometry import TileIndex, Tiling
 from saredge.core.layers import LAYERS
 from saredge.core.scene import Raw
+from saredge.engine.pools.base import Pool
 from saredge.errors import RunError
 from saredge.geo.grid import Grid
 from saredge.outputs import integrity, records, zarr_group
@@ -23,6 +26,8 @@ from saredge_kernels.arrays import Floats
 
 CHECKPOINTS = ".saredge"
 """The folder of records inside an unfinished group. It goes when the group is complete."""
+STRETCH = 1024
+"""The most tiles whose files one task checks or deletes, unless a strip has more."""
 
 
 class Counts(NamedTuple):
@@ -107,6 +112,38 @@ class StoredCheckpoints:
         self.token.check()
 
     def save_tile(self, index: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None:
+        """Keep a tile's first result.
+
+        A worker that was cut off may send it long after another has done the tile, and a third has
+        repaired it. So a file that exists is replaced only while the first pass is still going on.
+        """
+        files = self._files(index, layers, seams)
+        self.check()
+        for file, content in files:
+            if not _created(file, content):
+                if not self._in_first_pass():
+                    return
+                file.write_bytes(content)
+
+    def repair_tile(self, index: TileIndex, layers: Layers, seams: dict[Sweep, Seam]) -> None:
+        files = self._files(index, layers, seams)
+        self.check()
+        for file, content in files:
+            file.write_bytes(content)
+
+    def _in_first_pass(self) -> bool:
+        """Whether no chain has begun. `finish` deletes the links after the mark of the start."""
+        self.check()
+        if (self.folder / "links").is_folder():
+            return False
+        if (self.folder / "started").entry() is None:
+            raise RunError(f"{self.folder} was damaged or removed during the run")
+        return True
+
+    def _files(
+        self, index: TileIndex, layers: Layers, seams: dict[Sweep, Seam]
+    ) -> list[tuple[Location, bytes]]:
+        """A tile's chunks, and then its record."""
         shape = zarr_group.chunk_shape(self.tiling)
         place = index if self.step is None else (self.step, *index)
         keys = {n: zarr_group.chunk_key(self.zarr_format, n, *place) for n in self.names if layers}
@@ -117,11 +154,9 @@ class StoredCheckpoints:
             "counts": _count(layers, self.tiling.box(*index).size),
             "chunks": {key: fingerprint(chunk) for key, chunk in chunks.items()},
         }
-        self.check()
-        for key, chunk in chunks.items():
-            (self.group / key).write_bytes(chunk)
         frames = (frame for sweep in SWEEPS if seams for frame in seams[sweep])
-        records.write(self._tile(index), header, [side for frame in frames for side in frame])
+        record = records.encode(header, [side for frame in frames for side in frame])
+        return [*((self.group / key, chunks[key]) for key in chunks), (self._tile(index), record)]
 
     def seams(self, index: TileIndex) -> dict[Sweep, Seam]:
         frames = _frames(self._record(index)[1])
@@ -142,31 +177,37 @@ class StoredCheckpoints:
     def tiles(self) -> list[TileIndex]:
         return _recorded(self.folder / "tiles")
 
-    def close_strip(self, strip: int) -> tuple[Counts, Inventory]:
-        """Count a strip's pixels, list its chunks, and make them outlast a power cut."""
+    def close(self, strips: range) -> tuple[Counts, Inventory]:
+        """Count some strips' pixels, list their chunks, and make them outlast a power cut.
+
+        It fails if a chunk was lost during the run.
+        """
         counts = []
         chunks: Inventory = {}
-        for index in ((strip, column) for column in range(self.tiling.columns)):
-            header = self._record(index)[0]
-            counts.append(header["counts"])
-            chunks |= header["chunks"]
+        for strip in strips:  # one at a time, as its chunks lie together in a listing
+            headers = [self._record((strip, n))[0] for n in range(self.tiling.columns)]
+            own = {key: entry for header in headers for key, entry in header["chunks"].items()}
+            if lost := integrity.absent(self.group, own):
+                raise _damaged(self.group / lost[0])
+            counts += [header["counts"] for header in headers]
+            chunks |= own
         for key in () if self.group.remote else chunks:
             flush(self.group.path / key)
         return Counts(*map(sum, zip(*counts, strict=True))), chunks
 
     def write_inventories(self, chunks: Inventory) -> None:
-        """List every file in the group's inventories, and fail if one was lost during the run."""
+        """List every file in the group's inventories, and fail if its metadata was lost."""
         self.check()
-        metadata = records.read(self.group / CHECKPOINTS / "started")
-        inventory = chunks | (metadata[0] if metadata else {})
-        lost = [k for k in integrity.absent(self.group, inventory) if not k.endswith(".aux.xml")]
+        metadata: Inventory = (records.read(self.group / CHECKPOINTS / "started") or [{}])[0]
+        lost = [
+            key
+            for key, (size, _) in metadata.items()
+            if not key.endswith(".aux.xml") and self.group.sizes([key]).get(key) != size
+        ]
         if lost or not metadata:
-            if not (metadata and chunks.keys() >= set(lost)):
-                self.abandon()
-            raise RunError(
-                f"{self.group / (lost or [CHECKPOINTS])[0]} was damaged or removed during the run: "
-                "run the same command again"
-            )
+            self.abandon()
+            raise _damaged(self.group / (lost or [CHECKPOINTS])[0])
+        inventory = chunks | metadata
         for file in integrity.write_inventories(self.group, inventory):
             if not file.remote:
                 flush(file.path)
@@ -203,7 +244,7 @@ class StoredCheckpoints:
         """Delete the chains' links, which no longer hold once a tile is run from a new guess."""
         (self.folder / "links").delete()
 
-    def finish(self, outcome: Record) -> None:
+    def finish(self, outcome: Record, pool: Pool) -> None:
         """Mark the group complete, and drop the records and the drafts of killed writers."""
         self.check()
         if not self.group.remote:
@@ -212,7 +253,18 @@ class StoredCheckpoints:
             zarr_group.amend(self.group, {"complete": True} | outcome)
         for name in () if self.group.remote else zarr_group.ROOT_FILES:
             flush(self.group.path / name)
+        (self.group / CHECKPOINTS / "started").delete()
+        if self.step is None and len(self.tiling) > STRETCH:
+            with suppress(RunError):  # the result is complete, even if the cluster is lost now
+                deque(pool.map(self._drop_records, stretches(self.tiling, pool)), 0)
         (self.group / CHECKPOINTS).delete()
+
+    def _drop_records(self, strips: range) -> None:
+        self.check()
+        tiles = [f"{s}_{column}" for s in strips for column in range(self.tiling.columns)]
+        for kind in ("tiles", "parts"):
+            if (self.folder / kind).is_folder():
+                (self.folder / kind).delete_files(tiles)
 
     def abandon(self) -> None:
         """Make the next run start afresh."""
@@ -224,8 +276,9 @@ class StoredCheckpoints:
         for draft in root.glob(".*.partial"):
             draft.unlink(missing_ok=True)
         for array in (zarr_group.read_record(self.group) or {}).get("arrays", ()):
-            for draft in (root / array).rglob(".*.partial"):
-                draft.unlink(missing_ok=True)
+            for folder, _, names in os.walk(root / array):
+                for name in (n for n in names if n.startswith(".") and n.endswith(".partial")):
+                    Path(folder, name).unlink(missing_ok=True)
 
     def _record(self, index: TileIndex) -> tuple[dict[str, Any], list[Floats]]:
         if (record := records.read(self._tile(index))) is None:
@@ -237,6 +290,27 @@ class StoredCheckpoints:
 
     def _link(self, sweep: Sweep, strip: int) -> Location:
         return self.folder / f"links/{sweep}_{strip}"
+
+
+def _created(file: Location, content: bytes) -> bool:
+    """Write a file unless it exists. S3 decides that as the request arrives, however late."""
+    if not file.remote and file.exists():  # not every file system can write exclusively
+        return False
+    try:
+        file.write_bytes(content, exclusive=file.remote)
+    except (FileExistsError, RunError):  # an exclusive request that times out is not sent again
+        return False
+    return True
+
+
+def _damaged(file: Location) -> RunError:
+    return RunError(f"{file} was damaged or removed during the run: run the same command again")
+
+
+def stretches(tiling: Tiling, pool: Pool) -> list[range]:
+    """The strips in groups, each worth a task that does little for a tile."""
+    size = max(1, min(STRETCH // tiling.columns, tiling.strips // pool.threads))
+    return [range(tiling.strips)[n : n + size] for n in range(0, tiling.strips, size)]
 
 
 def _frames(sides: list[Floats]) -> list[Frame]:

@@ -65,18 +65,25 @@ def fingerprint(content: bytes) -> list[int]:
 
 def absent(group: Location, inventory: Inventory) -> list[str]:
     """The keys whose files are missing or of another size."""
-    sizes = {entry.name: entry.size for entry in group.walk()}
+    sizes: dict[str, int] = {}
+    for part in _by_array(inventory).values():
+        sizes |= group.sizes(part)
     return [key for key, (size, _) in inventory.items() if sizes.get(key) != size]
 
 
 def write_inventories(group: Location, inventory: Inventory) -> list[Location]:
     """Give each array its part of the inventory. Returns the files that were written."""
-    parts: dict[str, Inventory] = {}
-    for key in sorted(inventory):
-        parts.setdefault(key.partition("/")[0], {})[key] = inventory[key]
+    parts = _by_array(inventory)
     for array, part in parts.items():
         records.write(group / array / INVENTORY, part)
     return [group / array / INVENTORY for array in parts]
+
+
+def _by_array(inventory: Inventory) -> dict[str, Inventory]:
+    parts: dict[str, Inventory] = {}
+    for key in sorted(inventory):
+        parts.setdefault(key.partition("/")[0], {})[key] = inventory[key]
+    return parts
 
 
 def examine(group: Location, record: Record, deep: bool = False) -> Condition:

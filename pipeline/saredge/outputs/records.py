@@ -15,9 +15,13 @@ CODEC = Zstd(level=1, checksum=True)
 
 
 def write(where: Location, header: Any, arrays: Sequence[Raw] = ()) -> None:
+    where.write_bytes(encode(header, arrays))
+
+
+def encode(header: Any, arrays: Sequence[Raw] = ()) -> bytes:
     head = json.dumps([header, [(array.dtype.str, array.shape) for array in arrays]]).encode()
     body = (array.tobytes() for array in arrays)
-    where.write_bytes(CODEC.encode(b"".join([head, b"\n", *body])))
+    return bytes(CODEC.encode(b"".join([head, b"\n", *body])))
 
 
 def read(where: Location) -> tuple[Any, list[Raw]] | None:

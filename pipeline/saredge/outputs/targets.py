@@ -94,7 +94,7 @@ class ZarrOutput(Output):
         return integrity.examine(self.location, record, deep)
 
     def publish(self, work: StoredCheckpoints, grid: Grid, outcome: Record, pool: Pool) -> None:
-        work.finish(outcome)
+        work.finish(outcome, pool)
         self.recover()
 
     def recover(self) -> None:

@@ -5,7 +5,7 @@ A location holds no secret, so it can be pickled, logged and recorded.
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -193,6 +193,21 @@ class Location:
             for meta in (meta for page in bucket.list(self._key) for meta in page):
                 yield _remote_entry(meta["path"].removeprefix(self._key).lstrip("/"), meta)
 
+    def sizes(self, names: Collection[str]) -> dict[str, int]:
+        """The sizes of those of these files below it that exist.
+
+        On S3 it lists from the first name until all are found, so they should lie close together.
+        """
+        if not self.remote or len(names) < 2:
+            return {name: entry.size for name in names if (entry := (self / name).entry())}
+        wanted, found = {(self / name)._key: name for name in names}, dict[str, int]()
+        with self._bucket() as bucket:
+            for page in bucket.list(self._key, offset=min(wanted)[:-1], chunk_size=1000):
+                found |= {wanted[m["path"]]: m["size"] for m in page if m["path"] in wanted}
+                if len(found) == len(wanted):
+                    break
+        return found
+
     def read_bytes(self) -> bytes:
         """The content. Raises `FileNotFoundError` if there is none."""
         if not self.remote:
@@ -240,6 +255,15 @@ class Location:
             shutil.rmtree(self.path)
         else:
             self.path.unlink(missing_ok=True)
+
+    def delete_files(self, names: Collection[str]) -> None:
+        """Remove those of these files below it that exist."""
+        if self.remote:
+            with self._bucket() as bucket:
+                return bucket.delete([(self / name)._key for name in names])
+        for name in names:
+            (self.path / name).unlink(missing_ok=True)
+        return None
 
     @property
     def _key(self) -> str:

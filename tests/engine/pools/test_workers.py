@@ -84,10 +84,10 @@ def test_a_worker_of_another_version_is_named_and_so_is_a_lost_cluster(tmp_path)
             cluster.ready()
             with pytest.raises(InputError, match=r"has saredge 0\.0\.1"), pool_on(cluster.file):
                 pass
-            refused = pool._submit(os.mkdir, tmp_path / "work")
+            [refused] = pool._submit(os.mkdir, [tmp_path / "work"])
             assert "without saredge" in str(refused.exception())
             with pytest.raises(RunError, match=r"worker tcp:.* has saredge 0\.0\.1"):
-                pool._result(refused)
+                pool._results([refused])
             assert not (tmp_path / "work").exists()
             stranger.kill()
             cluster.scheduler.kill()

@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -14,6 +16,7 @@ from uuid import uuid4
 import dask.config
 from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed.protocol.pickle import dumps
 
 from saredge.engine.pools import machine, versions
 from saredge.engine.pools.base import ClusterLost, Item, Pool, Result
@@ -25,6 +28,8 @@ LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10.0
 POLL_SECONDS = 1.0
 FETCH_SECONDS = 60.0
+BATCHES = 4
+"""`map` sends and fetches as many calls at once as there are threads, divided by this."""
 MOST_AHEAD = 100
 """Calls for each thread that `map` may submit before their results are wanted."""
 USABLE_MEMORY = 0.7
@@ -59,7 +64,7 @@ class ClusterPool(Pool):
         with self._failures():
             futures = self._client.compute(list(collections))
         try:
-            results = tuple(map(self._result, futures))
+            results = tuple(self._results([f])[0] if isinstance(f, Future) else f for f in futures)
         finally:
             futures.clear()  # a traceback would keep the rest of a failed graph running
         with self._failures():
@@ -71,35 +76,41 @@ class ClusterPool(Pool):
 
         It adds workers only for a backlog longer than its target duration. So as many calls are
         submitted as ended in twice that time. They give way to the calls that their results cause.
+        Calls are sent and fetched in batches, as a message costs more than the calls in it.
         """
         span = 2 * parse_timedelta(dask.config.get("distributed.adaptive.target-duration"))
         started: deque[Any] = deque()
         ends: deque[float] = deque()
+        left = iter(items)
         try:
-            for item in items:
+            while True:
                 while ends and ends[0] < time.monotonic() - span:
                     ends.popleft()
                 threads = self.threads
                 ahead = min(max(len(ends), 2 * threads), MOST_AHEAD * threads)
-                started.append(self._submit(function, item, urgent=ahead == 2 * threads))
-                while len(started) >= ahead:
-                    yield self._result(started.popleft())
+                if new := list(islice(left, max(0, ahead - len(started)))):
+                    started += self._submit(function, new, urgent=ahead == 2 * threads)
+                if not started:
+                    return
+                batch = -(-threads // BATCHES)
+                for result in self._results(list(islice(started, batch))):
+                    started.popleft().release()
+                    yield result
                     ends.append(time.monotonic())
-            while started:
-                yield self._result(started.popleft())
         finally:
             for future in started:
                 future.release()
 
-    def _submit(self, function: Callable[[Item], Any], item: Item, urgent: bool = True) -> Any:
-        key = f"{getattr(function, '__name__', 'call').strip('_<>')}-{uuid4().hex}"
+    def _submit(
+        self, function: Callable[[Item], Any], items: list[Item], urgent: bool = True
+    ) -> list[Any]:
+        name = getattr(getattr(function, "func", function), "__name__", "call").strip("_<>")
+        keys = [f"{name}-{uuid4().hex}" for _ in items]
         with self._failures():
-            call = versions.checked_call(function, item)
-            return self._client.submit(*call, key=key, priority=0 if urgent else -1)
+            calls = versions.checked_caller(), [dumps(function)] * len(items), [*map(dumps, items)]
+            return list(self._client.map(*calls, key=keys, priority=0 if urgent else -1))
 
-    def _result(self, future: Any) -> Any:
-        if not isinstance(future, Future):  # `compute` passes plain values through
-            return future
+    def _results(self, futures: list[Any]) -> list[Any]:
         staffed = time.monotonic()  # while nothing was asked of it, it needed no workers
         with self._failures():
             while True:
@@ -110,14 +121,19 @@ class ClusterPool(Pool):
                         f"{self._name} has had no worker for {self._wait:g} s: "
                         "start some and run again"
                     )
-                try:
-                    if future.exception(timeout=POLL_SECONDS) is None:
+                # The last is likely to end last, so that one wait is enough.
+                waiting = (future for future in futures[::-1] if future.status != "finished")
+                failed = (future for future in futures if future.status in ("error", "cancelled"))
+                with suppress(TimeoutError):
+                    if (future := next(failed, None) or next(waiting, None)) is None:
                         # A finished result is lost again if its worker dies before it is fetched.
-                        return future.result(timeout=max(self._wait, FETCH_SECONDS))
-                except TimeoutError:
-                    continue
-                self._poll(now=True)  # a worker of another version is the likelier cause
-                return future.result()
+                        patience = max(self._wait, FETCH_SECONDS)
+                        fetch = partial(self._client.gather, futures, asynchronous=True)
+                        return list(self._client.sync(fetch, callback_timeout=patience))
+                    if future.exception(timeout=POLL_SECONDS) is not None:
+                        break
+            self._poll(now=True)  # a worker of another version is the likelier cause
+            return [future.result()]
 
     def _workers(self) -> dict[str, Any]:
         """The workers by address, all of this version. A scheduler that hangs counts as lost."""

@@ -8,8 +8,6 @@ import pickle
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from distributed.protocol.pickle import dumps
-
 from saredge.errors import InputError
 from saredge.version import __version__
 
@@ -27,17 +25,16 @@ def check_workers(client: Any, addresses: Iterable[str]) -> set[str]:
     return set(versions)
 
 
-def checked_call(function: Callable[..., Any], *arguments: Any) -> tuple[Any, ...]:
-    """A function and its argument that make this call, but only on a worker of this version."""
+def checked_caller() -> Callable[[bytes, bytes], Any]:
+    """Calls a pickled function on a pickled item, but only on a worker of this version."""
     installed, wanted = _probe(), __version__
 
-    def call(pickled: bytes) -> Any:
+    def call(function: bytes, item: bytes) -> Any:
         if installed() != wanted:
             raise RuntimeError(f"a worker without saredge {wanted} has joined the cluster")
-        first, *rest = pickle.loads(pickled)
-        return first(*rest)
+        return pickle.loads(function)(pickle.loads(item))
 
-    return call, dumps((function, *arguments))
+    return call
 
 
 def _require(member: str, version: str | None) -> None:

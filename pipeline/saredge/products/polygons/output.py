@@ -46,7 +46,7 @@ class VectorOutput(Output):
         return Condition(damage, ("its checksum differs",))
 
     def publish(self, work: StoredCheckpoints, grid: Grid, outcome: Record, pool: Pool) -> None:
-        work.finish(outcome)
+        work.finish(outcome, pool)
         self._trace(pool, work.check)
 
     def recover(self) -> None:

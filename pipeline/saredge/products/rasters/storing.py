@@ -15,7 +15,7 @@ from saredge.engine.sources import Sources
 from saredge.engine.work import Work
 from saredge.errors import InputError, RunError
 from saredge.inputs.image import Image
-from saredge.outputs.checkpoints import Counts, StoredCheckpoints
+from saredge.outputs.checkpoints import Counts, StoredCheckpoints, stretches
 from saredge.outputs.integrity import Inventory
 from saredge.outputs.targets import Output
 from saredge.products.rasters.kinds import PRODUCTS
@@ -48,8 +48,10 @@ def tiles_done(kept: StoredCheckpoints, pool: Pool) -> set[TileIndex]:
 
 def close(kept: StoredCheckpoints, pool: Pool) -> tuple[Counts, Inventory]:
     """Flush the chunks, count their pixels, and list them."""
-    counts, strips = zip(*pool.map(kept.close_strip, range(kept.tiling.strips)), strict=True)
-    chunks = {key: entry for strip in strips for key, entry in strip.items()}
+    counts, chunks = [], Inventory()
+    for count, own in pool.map(kept.close, stretches(kept.tiling, pool)):
+        counts.append(count)
+        chunks |= own
     return Counts(*map(sum, zip(*counts, strict=True))), chunks
 
 

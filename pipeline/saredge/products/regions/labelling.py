@@ -6,7 +6,9 @@ The second pass reads no pixel of the image: it fills the runs that the first ha
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from typing import Any, cast
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -16,19 +18,31 @@ from saredge.core.layers import LAYERS
 from saredge.engine.checkpoints import Checkpoints, blank
 from saredge.engine.pools.base import Pool
 from saredge.engine.sources import Sources
-from saredge.engine.tiles import map_tiles
+from saredge.engine.tiles import map_tiles, run_tiles
 from saredge.engine.work import Work
 from saredge.errors import RunError
-from saredge.products.regions.graph import RegionGraph, merged
+from saredge.products.regions.graph import RegionGraph
+from saredge.products.regions.joining import Strip, join_strips, join_tiles
 from saredge.products.regions.merging import Labelling
-from saredge.products.regions.segmenter import BY_EVIDENCE, Segmenter
+from saredge.products.regions.segmenter import Segmenter
 from saredge.progress import Advance
-from saredge_kernels.arrays import Ints
+from saredge_kernels.arrays import Ints, Longs
 from saredge_kernels.regions import runs
 
-Outlines = dict[TileIndex, Layers]
-"""Of each tile's part, what the whole graph needs. A tile without a valid pixel has nothing."""
-_OUTLINE = ("regions", "borders", "top", "left", "bottom", "right")
+LONGEST_FILL = 256
+"""Tiles that one task of a cluster fills."""
+Tables = dict[str, Any]
+"""For each layer, a stored value for each region, and lastly for nodata."""
+
+
+class _Span(NamedTuple):
+    """Neighbouring tiles of a strip, and the values of their regions."""
+
+    tiles: list[TileIndex | None]
+    """None stands for one that is done."""
+    firsts: Longs
+    """Where each tile's regions start in the tables, and where the last one's end."""
+    tables: Tables
 
 
 def run(
@@ -40,100 +54,88 @@ def run(
     advance: Advance,
 ) -> dict[str, Any]:
     """Save the layers of the tiles that are not `done`, and return what `label` found."""
-    segmenter = cast(Segmenter, work.detector)
+    segmenter, tiling = cast(Segmenter, work.detector), work.tiling
     # Checkpoints in the driver's memory are out of a cluster's reach.
-    each: Callable[..., Iterator[Any]] = pool.map if kept.portable or not pool.remote else map
-    outlines = _first_pass(work, kept, pool, done, advance)
-    regions, places = whole_graph(outlines, segmenter)
+    reached = kept.portable or not pool.remote
+    each: Callable[..., Iterator[Any]] = pool.map if reached else map
+    saved = (list(strip) for _, strip in groupby(sorted(kept.parts()), itemgetter(0)))
+    intact = set[TileIndex]().union(*each(partial(_intact, kept), saved))
+    advance(len(intact - set(done)))
+    _first_pass(work, kept, pool, reached, intact, advance)
+    empty = RegionGraph(segmenter.no_sums(0), np.empty((0, 5), np.int64), segmenter.reference)
+    pieces, strips = [], []
+    for piece, *strip in each(partial(_join, tiling, empty, kept), range(tiling.strips)):
+        pieces.append(piece)
+        strips.append(strip)
+    regions, places = join_strips(pieces)
     values, findings = label(regions, segmenter)
     tables = {name: _packed(name, table) for name, table in values.items()}
-    tiles = (
-        (index, {name: table[np.append(own, -1)] for name, table in tables.items()})
-        for index, own in places.items()
-        if index not in done
+    length = min(LONGEST_FILL, -(-len(tiling) // (2 * pool.threads))) if pool.remote else 1
+    spans = (
+        span
+        for number, (own, firsts) in enumerate(strips)
+        for span in _spans(number, places[number][own], firsts, tables, length, done)
     )
-    deque(each(partial(_fill, work.tiling, segmenter.settings.layers, kept), tiles), 0)
+    deque(each(partial(_fill_span, tiling, segmenter.settings.layers, kept), spans), 0)
     return findings
 
 
-def whole_graph(
-    outlines: Outlines, segmenter: Segmenter
-) -> tuple[RegionGraph, dict[TileIndex, Ints]]:
-    """Join the tiles' graphs, and make the merges that they put off. `outlines` is used up.
-
-    Returns the graph in raster order, and for each tile the places of its own regions in it.
-    """
-    sizes = {index: len(part.get("regions", ())) for index, part in outlines.items()}
-    firsts = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
-    pairs = np.concatenate([np.empty((0, 2), np.int64), *_continuations(outlines, firsts)])
-    regions, borders = [segmenter.no_sums(0)], [np.empty((0, 5), np.int64)]
-    for index, first in firsts.items():
-        if part := outlines.pop(index):
-            regions.append(part["regions"])
-            borders.append(part["borders"] + np.array([first, first, 0, 0, 0]))
-    graph = RegionGraph(np.concatenate(regions), np.concatenate(borders), segmenter.reference)
-    del regions, borders
-    joined = graph.owners_across(pairs)
-    graph = graph.contracted(joined)
-    graph, owners = merged(graph, BY_EVIDENCE)
-    graph, ordered = graph.in_raster_order()
-    places = ordered[owners[joined]]
-    return graph, {index: places[first : first + sizes[index]] for index, first in firsts.items()}
-
-
-def _continuations(outlines: Outlines, firsts: dict[TileIndex, int]) -> Iterator[Any]:
-    """Pairs of regions in neighbouring tiles that are one, since they share a pixel."""
-    for (strip, column), part in outlines.items():
-        for side, facing, beyond in (
-            ("right", "left", (strip, column + 1)),
-            ("bottom", "top", (strip + 1, column)),
-        ):
-            if part and outlines.get(beyond):
-                pairs = np.stack([part[side], outlines[beyond][facing]], axis=1)
-                new = np.append(True, (pairs[1:] != pairs[:-1]).any(axis=1)) & (pairs >= 0).all(1)
-                yield pairs[new] + np.array([firsts[strip, column], firsts[beyond]])
+def _intact(kept: Checkpoints, indices: list[TileIndex]) -> list[TileIndex]:
+    return [index for index in indices if kept.part(index) is not None]
 
 
 def _first_pass(
-    work: Work, kept: Checkpoints, pool: Pool, done: Collection[TileIndex], advance: Advance
-) -> Outlines:
-    """Every tile's outline: from its saved part, or else from its pixels."""
-    tiling, saved = work.tiling, kept.parts()
-    loaded = zip(saved, pool.map(partial(_saved_outline, kept), saved), strict=True)
-    outlines = {index: outline for index, outline in loaded if outline is not None}
-    advance(len(outlines.keys() - set(done)))
-    there = kept if kept.portable or not pool.remote else None
-    parts = map_tiles(
-        work.on_tiles(partial(_segment, there)),
-        Sources(work.scene.bands),
-        tiling,
-        work.halo,
-        pool,
-        wanted=lambda core: tiling.index(core) not in outlines,
-        advance=advance,
-    )
-    for core, part in parts:
-        if there is None:
-            kept.save_part(tiling.index(core), part)
-        outlines[tiling.index(core)] = _outline(part)
-    return outlines
+    work: Work,
+    kept: Checkpoints,
+    pool: Pool,
+    reached: bool,
+    intact: set[TileIndex],
+    advance: Advance,
+) -> None:
+    """Save the parts that are not `intact`. The driver does, unless the workers reach `kept`."""
+    tiling = work.tiling
+    left = (lambda core: tiling.index(core) not in intact) if intact else None
+    where = Sources(work.scene.bands), tiling, work.halo, pool
+    if reached:
+        run_tiles(work.on_tiles(partial(_save_part, kept)), *where, wanted=left, advance=advance)
+    else:
+        for core, result in map_tiles(
+            work.on_tiles(Work.run), *where, wanted=left, advance=advance
+        ):
+            kept.save_part(tiling.index(core), result.layers)
 
 
-def _segment(kept: Checkpoints | None, work: Work, index: TileIndex) -> Layers:
-    """A tile's outline, or its whole part if that cannot be saved from here."""
-    part = work.run(index).layers
-    if kept is None:
-        return part
-    kept.save_part(index, part)
-    return _outline(part)
+def _save_part(kept: Checkpoints, work: Work, index: TileIndex) -> None:
+    kept.save_part(index, work.run(index).layers)
 
 
-def _saved_outline(kept: Checkpoints, index: TileIndex) -> Layers | None:
-    return None if (part := kept.part(index)) is None else _outline(part)
+def _part(kept: Checkpoints, index: TileIndex) -> Layers:
+    if (part := kept.part(index)) is None:
+        raise RunError(f"the regions of tile {index} were damaged or removed during the run")
+    return part
 
 
-def _outline(part: Layers) -> Layers:
-    return {name: part[name] for name in _OUTLINE if part}
+def _join(tiling: Tiling, empty: RegionGraph, kept: Checkpoints, strip: int) -> Strip:
+    indices = [(strip, column) for column in range(tiling.columns)]
+    widths = [tiling.box(*index).shape[1] for index in indices]
+    return join_tiles(map(partial(_part, kept), indices), widths, empty)
+
+
+def _spans(
+    strip: int,
+    places: Ints,
+    firsts: Longs,
+    tables: Tables,
+    length: int,
+    done: Collection[TileIndex],
+) -> Iterator[_Span]:
+    """A strip's tiles, so many at a time, given the places of their regions in the tables."""
+    for start in range(0, len(firsts) - 1, length):
+        bounds = firsts[start : start + length + 1]
+        indices = ((strip, start + n) for n in range(len(bounds) - 1))
+        if any(tiles := [None if index in done else index for index in indices]):
+            own = np.append(places[bounds[0] : bounds[-1]], -1)
+            yield _Span(tiles, bounds - bounds[0], {name: t[own] for name, t in tables.items()})
 
 
 def _packed(name: str, values: Any) -> Any:
@@ -144,13 +146,18 @@ def _packed(name: str, values: Any) -> Any:
     return np.append(np.nan_to_num(known, nan=layer.fill), layer.fill).astype(layer.dtype)
 
 
+def _fill_span(tiling: Tiling, names: tuple[str, ...], kept: Checkpoints, span: _Span) -> None:
+    for index, first, end in zip(span.tiles, span.firsts, span.firsts[1:], strict=False):
+        if index:
+            own = {name: np.append(t[first:end], t[-1:]) for name, t in span.tables.items()}
+            _fill(tiling, names, kept, index, own)
+
+
 def _fill(
-    tiling: Tiling, names: tuple[str, ...], kept: Checkpoints, tile: tuple[TileIndex, Layers]
+    tiling: Tiling, names: tuple[str, ...], kept: Checkpoints, index: TileIndex, tables: Tables
 ) -> None:
     """Save a tile's layers, given each one's value for each of the tile's own regions."""
-    index, tables = tile
-    if (part := kept.part(index)) is None:
-        raise RunError(f"the regions of tile {index} were damaged or removed during the run")
+    part = _part(kept, index)
     layers = blank(names if part else (), tiling.box(*index).shape)
     for name, layer in layers.items():
         spans = runs.Runs(*(part[field] for field in runs.Runs._fields))

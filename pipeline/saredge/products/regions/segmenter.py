@@ -7,7 +7,7 @@ say which of the neighbouring tiles' regions continue which of its own.
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,7 +72,7 @@ class Segmenter:
         odds = 1 / STEPS, math.log(self.settings.sensitivity) - ZERO / STEPS
         borders = graph.find_borders(labels, count, place, near, cells, odds)
         found = RegionGraph(self.no_sums(count), borders, self.reference)
-        owners = found.owners_after(BY_EVIDENCE, _frozen(_sides(labels, core), count))
+        owners = found.owners_after(BY_EVIDENCE, frozen(_sides(labels, core).values(), count))
         found, spans = found.contracted(owners), runs.relabel(labels, owners, scratch)
         runs.add_places(spans, place, found.regions)
         for index, group in enumerate(self.groups):
@@ -141,7 +141,8 @@ def _sides(labels: Ints, core: Box) -> Layers:
     return {name: side.flatten() for name, side in sides.items()}
 
 
-def _frozen(sides: Layers, count: int) -> Flags:
-    frozen = np.zeros(count + 1, bool)  # the last stands for nodata
-    frozen[np.concatenate(list(sides.values()))] = True
-    return frozen[:count]
+def frozen(sides: Iterable[Ints], count: int) -> Flags:
+    """Flag the regions on these sides, which go on beyond what is known."""
+    flags = np.zeros(count + 1, bool)  # the last stands for nodata
+    flags[np.concatenate(list(sides))] = True
+    return flags[:count]
