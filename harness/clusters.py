@@ -32,8 +32,8 @@ def listens_on_loopback(process):
 class Cluster:
     """A context manager. `scheduler` and `workers` are processes, which a test may kill."""
 
-    def __init__(self, folder, workers=2):
-        self.folder, self.file = folder, folder / "scheduler.json"
+    def __init__(self, folder, workers=2, threads=1):
+        self.folder, self.file, self.threads = folder, folder / "scheduler.json", threads
         self.scheduler = self._start("scheduler", "--port=0")
         self.workers = []
         for _ in range(workers):
@@ -45,8 +45,8 @@ class Cluster:
         return json.loads(self.file.read_text())["address"]
 
     def add_worker(self, first_on_path=None):
-        """Start a worker of one thread. It imports from `first_on_path` before anywhere else."""
-        options = ["--nthreads=1", "--no-nanny", "--memory-limit=4GiB"]
+        """Start a worker. It imports from `first_on_path` before anywhere else."""
+        options = [f"--nthreads={self.threads}", "--no-nanny", "--memory-limit=4GiB"]
         self.workers.append(self._start("worker", *options, first_on_path=first_on_path))
         return self.workers[-1]
 
