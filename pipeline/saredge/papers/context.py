@@ -20,7 +20,7 @@ RIVALS = {
     "zero crossing, tuned": [ZERO_CROSSING.but(crossing_radius=r) for r in (0.5, 0.75, 1)],
     "context switched off": [CONTEXT.but(context=False)],
     "context": [CONTEXT],
-    "context, saredge's facets": [Contender({})],
+    "context, saredge's facets": [Contender({"evidence": "facet"})],
 }
 
 
