@@ -1,6 +1,7 @@
 """A simulation of a large cluster: what the driver and the scheduler pay for each further tile.
 
 python -m benchmarks.cluster_simulation [detect|water] [--sides TILES TILES] [--threads N]
+                                        [--scene FILE]
 
 The driver, the scheduler, the mosaic's files and the stored records are real. The tiles are not:
 each waits for as long as a real one took, and then stores next to nothing, or a real tile's graph
@@ -22,7 +23,7 @@ import numpy as np
 from distributed import Client
 
 from benchmarks.mosaics import PERIOD, simulated, write_mosaic
-from benchmarks.scaling import Meter, cpu_seconds
+from benchmarks.scaling import Meter, cpu_seconds, real_period
 from harness.clusters import Cluster
 from saredge.core.detector import SWEEPS, Frame, Seam
 from saredge.core.geometry import Tiling
@@ -135,8 +136,8 @@ def costs(meter, cluster, client, job):
     return found
 
 
-def simulate(product, sides, threads, folder):
-    period, output = simulated(), folder / "out.zarr"
+def simulate(product, period, sides, threads, folder):
+    output = folder / "out.zarr"
     small = write_mosaic(folder / "small.zarr", (4 * TILE,) * 2, period)
     seconds = real_seconds(product, small, folder)
     tile = partial(simulated_edges, seconds)
@@ -172,13 +173,15 @@ def main():
     parser.add_argument("product", nargs="?", choices=SETTINGS, default="detect")
     parser.add_argument("--sides", nargs=2, type=int, help="two even numbers of tiles")
     parser.add_argument("--threads", type=int, default=256)
+    parser.add_argument("--scene", type=Path, help="to mirror, in place of simulated fields")
     options = parser.parse_args()
     sides = options.sides or SIDES[options.product]
     if sides[0] % 2 or sides[1] % 2 or not 4 <= sides[0] < sides[1]:
         parser.error("the sides must be even, at least 4, and the smaller first")
+    period = real_period(options.scene) if options.scene else simulated()
     os.environ["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"  # it samples every thread
     with TemporaryDirectory() as folder:
-        simulate(options.product, sides, options.threads, Path(folder))
+        simulate(options.product, period, sides, options.threads, Path(folder))
 
 
 if __name__ == "__main__":
