@@ -84,16 +84,19 @@ class RegionGraph:
             *graph.contract(self.regions, self.borders, owners, count), self.reference
         )
 
-    def in_raster_order(self) -> tuple["RegionGraph", Ints]:
-        """The one form that no tiling changes, and each region's place in it.
+    def in_raster_order(self, owners: Ints) -> tuple["RegionGraph", Ints]:
+        """The graph of the owners in the one form that no tiling changes, and each region's place.
 
-        Regions without a pixel are dropped, and have the place −1.
+        Owners without a pixel are dropped, and have the place −1.
         """
-        places = np.empty(len(self), np.int32)
-        places[np.argsort(self.regions[:, graph.FIRST])] = np.arange(len(self))
-        moved = self.contracted(places)
-        borders = moved.borders[np.lexsort(moved.pairs.T[::-1])]
-        count = np.count_nonzero(self.area)
+        firsts = np.full(owners.max(initial=-1) + 1, graph.NO_PIXEL)
+        np.minimum.at(firsts, owners, self.regions[:, graph.FIRST])
+        ranks = np.empty(len(firsts), np.int32)
+        ranks[np.argsort(firsts)] = np.arange(len(firsts))
+        moved = self.contracted(places := ranks[owners])
+        one, other = moved.pairs.T
+        borders = moved.borders.take(np.argsort(one * len(moved) + other), axis=0)
+        count = np.count_nonzero(moved.area)
         places[places >= count] = -1
         return RegionGraph(moved.regions[:count], borders, self.reference), places
 

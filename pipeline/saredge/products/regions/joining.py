@@ -11,7 +11,7 @@ import numpy as np
 from saredge.core.detector import Layers
 from saredge.products.regions.graph import RegionGraph
 from saredge.products.regions.segmenter import BY_EVIDENCE, frozen
-from saredge_kernels.arrays import Ints, Longs
+from saredge_kernels.arrays import Flags, Ints, Longs
 
 
 class Piece(NamedTuple):
@@ -39,13 +39,12 @@ def join_tiles(parts: Iterable[Layers], widths: Sequence[int], empty: RegionGrap
         pieces.append(Piece(own, part.get("left", nothing), part.get("right", nothing)))
         sides = (part.get(side, nothing) for side in ("top", "bottom"))
         ends.append([side if side.size else np.full(width, -1, np.int32) for side in sides])
-    graph, joined, firsts = _joined(pieces)
+    graph, pairs, firsts = _side_by_side(pieces)
     labels = np.concatenate(ends, axis=1)
     labels = np.where(labels < 0, -1, labels + np.repeat(firsts[:-1], widths))
-    labels = np.append(joined, -1)[labels]
-    owners = graph.owners_after(BY_EVIDENCE, frozen(labels, len(graph)))
-    top, bottom = np.append(owners, -1).astype(np.int32)[labels]
-    return Strip(Piece(graph.contracted(owners), top, bottom), owners[joined], firsts)
+    owners = _owners(graph, pairs, frozen(labels, len(graph)))
+    top, bottom = np.append(owners, np.int32(-1))[labels]
+    return Strip(Piece(graph.contracted(owners), top, bottom), owners, firsts)
 
 
 def join_strips(pieces: list[Piece]) -> tuple[RegionGraph, list[Ints]]:
@@ -53,16 +52,34 @@ def join_strips(pieces: list[Piece]) -> tuple[RegionGraph, list[Ints]]:
 
     `pieces` is used up.
     """
-    graph, joined, firsts = _joined(pieces)
-    owners = graph.owners_after(BY_EVIDENCE)
-    graph, ordered = graph.contracted(owners).in_raster_order()
-    return graph, np.split(ordered[owners[joined]], firsts[1:-1])
+    graph, pairs, firsts = _side_by_side(pieces)
+    graph, places = graph.in_raster_order(_owners(graph, pairs, np.zeros(len(graph), bool)))
+    return graph, np.split(places, firsts[1:-1])
 
 
-def _joined(pieces: list[Piece]) -> tuple[RegionGraph, Ints, Longs]:
-    """One graph of a row of pieces, which is used up. Regions that share a pixel become one.
+def _owners(graph: RegionGraph, pairs: Longs, frozen: Flags) -> Ints:
+    """Each region's owner once these pairs are one, and the merges that were put off are made.
 
-    Also gives each former region's place in it, and where each piece's regions start among those.
+    Borders that are all over the limit stay so when they become one. So most regions take no part.
+    """
+    active = np.zeros(len(graph), bool)
+    active[pairs] = active[graph.pairs[graph.evidence < BY_EVIDENCE.limit]] = True
+    numbers = np.cumsum(active) - 1
+    borders = graph.borders[active[graph.pairs[:, 0]] & active[graph.pairs[:, 1]]]
+    few = RegionGraph(graph.regions[active], borders, graph.reference)
+    few.pairs[:] = numbers[few.pairs]
+    joined = few.owners_across(numbers[pairs])
+    few = few.contracted(joined)
+    merged = few.owners_after(BY_EVIDENCE, np.bincount(joined, frozen[active], len(few)) > 0)
+    owners = (np.cumsum(~active) + merged.max(initial=-1)).astype(np.int32)
+    owners[active] = merged[joined]
+    return owners
+
+
+def _side_by_side(pieces: list[Piece]) -> tuple[RegionGraph, Longs, Longs]:
+    """One graph of a row of pieces, which is used up.
+
+    Also gives the pairs of regions that share a pixel, and where each piece's regions start.
     """
     firsts = np.cumsum([0, *(len(piece.graph) for piece in pieces)])
     pairs = [np.empty((0, 2), np.int64)]
@@ -80,5 +97,4 @@ def _joined(pieces: list[Piece]) -> tuple[RegionGraph, Ints, Longs]:
     shifts = np.repeat(firsts[:-1], [len(piece.graph.borders) for piece in pieces])
     graph.pairs[:] += shifts[:, None]
     pieces.clear()
-    joined = graph.owners_across(np.concatenate(pairs))
-    return graph.contracted(joined), joined, firsts
+    return graph, np.concatenate(pairs), firsts
