@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,12 @@ from rasterio.errors import RasterioError
 
 from saredge.core.geometry import Box, Shape, Tiling
 from saredge.core.layers import LAYERS, Layer
-from saredge.core.scene import Pixels
+from saredge.core.scene import Pixels, Raw
 from saredge.geo.grid import Grid
 from saredge.inputs.formats.gdal_handles import opened
 from saredge.inputs.formats.windows import first_cause
 from saredge.storage.atomic import WriteError
 from saredge.storage.location import Location
-from saredge_kernels.arrays import Bytes
 from saredge_kernels.codes import NODATA
 
 BLOCK = 512
@@ -32,7 +31,7 @@ _TRAILER_BYTES = 4
 _PLAIN = {
     "driver": "GTiff",
     "photometric": "minisblack",
-    "interleave": "pixel",
+    "interleave": "band",
     "tiled": True,
     "blockxsize": BLOCK,
     "blockysize": BLOCK,
@@ -67,8 +66,7 @@ def write_cog(
     form = _PLAIN | {"count": len(layers), "dtype": first.dtype, "nodata": first.fill}
     try:
         with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
-            _write_plain(plain, layers, form | grid.profile(), attrs, kinds)
-            _write_overviews(plain, grid.shape, form)
+            _write_plain(plain, layers, form, grid, attrs, kinds)
             with opened(plain) as source:
                 rasterio.shutil.copy(source, final, **_FINAL)
             _check_blocks(final)
@@ -125,32 +123,49 @@ def _write_plain(
     name: str,
     layers: Mapping[str, Pixels],
     form: Mapping[str, Any],
+    grid: Grid,
     attrs: Mapping[str, Any],
     kinds: Mapping[str, Layer],
 ) -> None:
-    with opened(name, "w", **form) as plain:
+    """A tiled GeoTIFF and its overviews. GDAL takes NAME.ovr as the overview of NAME."""
+    sizes = [grid.profile(), *({"height": h, "width": w} for h, w in _overviews(grid.shape))]
+    names = [name + ".ovr" * level for level in range(len(sizes))]
+    with ExitStack() as stack:
+        files = zip(names, sizes, strict=True)
+        levels = [stack.enter_context(opened(n, "w", **form, **size)) for n, size in files]
+        plain = levels[0]
         plain.descriptions = list(layers)
         plain.scales = [kinds[layer].scale for layer in layers]
         plain.offsets = [kinds[layer].offset for layer in layers]
         plain.units = [kinds[layer].units or "" for layer in layers]
         plain.update_tags(saredge=json.dumps(attrs))
-        _fill(plain, lambda box: np.stack([pixels[box.slices] for pixels in layers.values()]))
-    _check_blocks(name)
+        _fill(levels, layers, Box.whole(levels[-1].shape))
+    for written in names:
+        _check_blocks(written)
 
 
-def _write_overviews(name: str, shape: Shape, form: Mapping[str, Any]) -> None:
-    """GDAL takes NAME.ovr as the overview of NAME. Its own resamplings break thin lines up."""
+def _overviews(shape: Shape) -> Iterator[Shape]:
     while max(shape) > BLOCK:
-        shape = -(-shape[0] // 2), -(-shape[1] // 2)
-        size = {"height": shape[0], "width": shape[1]}
-        with opened(name) as finer, opened(name := f"{name}.ovr", "w", **size, **form) as coarser:
-            _fill(coarser, partial(_halved, finer), _TILE // 2)
-        _check_blocks(name)
+        yield (shape := (-(-shape[0] // 2), -(-shape[1] // 2)))
 
 
-def _fill(dataset: Any, read: Callable[[Box], Bytes], tile: int = _TILE) -> None:
-    for box in Tiling(dataset.shape, tile):
-        dataset.write(read(box), window=((box.top, box.bottom), (box.left, box.right)))
+def _fill(levels: Sequence[Any], layers: Mapping[str, Pixels], box: Box) -> Raw:
+    """Write a box of the coarsest level and all that lies under it, and give its values.
+
+    Each pixel is read once. GDAL's own resamplings would break thin lines up.
+    """
+    *finer, dataset = levels
+    if finer:
+        values = np.empty((dataset.count, *box.shape), dataset.dtypes[0])
+        for part in Tiling(box.shape, _TILE // 2 if len(finer) == 1 else BLOCK):
+            top, left = 2 * (box.top + part.top), 2 * (box.left + part.left)
+            under = Box(top, left, top + 2 * part.shape[0], left + 2 * part.shape[1])
+            filled = _fill(finer, layers, under & Box.whole(finer[-1].shape))
+            values[:, *part.slices] = _halved(filled, dataset.nodata)
+    else:
+        values = np.stack([p[box.slices] for p in layers.values()], dtype=dataset.dtypes[0])
+    dataset.write(values, window=((box.top, box.bottom), (box.left, box.right)))
+    return values
 
 
 def _check_blocks(name: str) -> None:
@@ -161,12 +176,12 @@ def _check_blocks(name: str) -> None:
             raise WriteError("the file was cut short")
 
 
-def _halved(finer: Any, box: Box) -> Bytes:
+def _halved(values: Raw, nodata: float) -> Raw:
     """The largest value of each 2×2 block, and nodata only where it has no other."""
-    values = finer.read(window=((2 * box.top, 2 * box.bottom), (2 * box.left, 2 * box.right)))
-    shift = np.uint8(finer.nodata == NODATA)
+    shift = np.uint8(nodata == NODATA)
     values += shift  # nodata is now 0
-    values = np.pad(values, ((0, 0), (0, values.shape[1] % 2), (0, values.shape[2] % 2)))
+    if values.shape[1] % 2 or values.shape[2] % 2:
+        values = np.pad(values, ((0, 0), (0, values.shape[1] % 2), (0, values.shape[2] % 2)))
     rows = np.maximum(values[:, ::2], values[:, 1::2])
-    halved: Bytes = np.maximum(rows[..., ::2], rows[..., 1::2]) - shift
+    halved: Raw = np.maximum(rows[..., ::2], rows[..., 1::2]) - shift
     return halved
