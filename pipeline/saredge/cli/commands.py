@@ -132,7 +132,8 @@ def water(typed: Namespace, flags: Flags) -> None:
 )
 def evaluate(typed: Namespace, flags: Flags) -> None:
     """score an edge map, with or without ground truth"""
-    from saredge.products.evaluation.evaluate import evaluate
+    with importing():
+        from saredge.products.evaluation.evaluate import evaluate
 
     sources = typed.edges, typed.image, typed.truth
     result = evaluate(*sources, quality=typed.quality, progress=shown, **flags)
@@ -148,7 +149,8 @@ def evaluate(typed: Namespace, flags: Flags) -> None:
 )
 def lines(typed: Namespace, flags: Flags) -> None:
     """turn an edge map into polylines"""
-    from saredge.products.lines import lines
+    with importing():
+        from saredge.products.lines import lines
 
     count = lines(typed.edges, typed.output, **flags)
     print(f"{typed.output}: {count:,} line{'' if count == 1 else 's'}")
@@ -161,7 +163,8 @@ def lines(typed: Namespace, flags: Flags) -> None:
 )
 def polygons(typed: Namespace, flags: Flags) -> None:
     """turn stored regions or water into polygons"""
-    from saredge.products.polygons.trace import polygons
+    with importing():
+        from saredge.products.polygons.trace import polygons
 
     count = polygons(typed.result, typed.output, **flags)
     print(f"{typed.output}: {count:,} polygon{'' if count == 1 else 's'}")
@@ -175,7 +178,8 @@ def polygons(typed: Namespace, flags: Flags) -> None:
 )
 def plot(typed: Namespace, flags: Flags) -> None:
     """draw edges, regions, water or vectors over the backscatter"""
-    from saredge.products.picture import plot
+    with importing():
+        from saredge.products.picture import plot
 
     print(f"{typed.output}: {plot(typed.edges, typed.output, typed.image, **flags)}")
 
@@ -201,8 +205,9 @@ def run(typed: Namespace, flags: Flags) -> int:
 )
 def status(typed: Namespace, flags: Flags) -> int:
     """say how far an output has got"""
-    from saredge.outputs.status import status
-    from saredge.products.rasters.destinations import output_for
+    with importing():
+        from saredge.outputs.status import status
+        from saredge.products.rasters.destinations import output_for
 
     complete, text = status(output_for(typed.output), typed.deep)
     print(text)
@@ -212,7 +217,8 @@ def status(typed: Namespace, flags: Flags) -> int:
 @_command(_folder("demo"), groups=[ReplaceSettings])
 def demo(typed: Namespace, flags: Flags) -> None:
     """simulate a mosaic, find its edges, fields and water, and save a picture"""
-    from saredge.products.demo import demo
+    with importing():
+        from saredge.products.demo import demo
 
     for report in demo(typed.folder, shown, ReplaceSettings.parse(flags).overwrite):
         print(report, flush=True)
