@@ -67,7 +67,7 @@ def skimage_felzenszwalb(image, scale=100, sigma=1.5, min_size=150):
 
 
 def mean_shift_command(decibels, output):
-    """Orfeo ToolBox's mean shift, from an image in dB to polygons. Its settings are not tuned."""
+    """Orfeo ToolBox's mean shift, from dB to a shapefile. Its settings are not tuned."""
     files = ["-in", str(decibels), "-mode.vector.out", str(output)]
     options = "-spatialr 5 -ranger 3 -minsize 50 -progress 0"
     return ["otbcli_LargeScaleMeanShift", *files, *options.split()]

@@ -57,7 +57,7 @@ def regions(scene):
     speed, _ = _comparisons(scene, "From an array", costs)
     speed(raster, "scikit-image felzenszwalb", least=10)
     speed(vectors, "scikit-image felzenszwalb", least=10)
-    _mean_shift(scene.sized(scene.side // 2).on_one_thread())
+    _mean_shift(scene.on_one_thread())
 
 
 def _mean_shift(scene):

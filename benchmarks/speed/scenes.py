@@ -75,7 +75,7 @@ class Scene:
         return self._orfeo(peers.touzi_command, "tiled.tif", "out.tif")
 
     def mean_shift(self):
-        return self._orfeo(peers.mean_shift_command, "decibels.tif", "out.gpkg")
+        return self._orfeo(peers.mean_shift_command, "decibels.tif", "out.shp")
 
     def _orfeo(self, command_of, source, output):
         command = command_of(self.folder / source, self.folder / output)
