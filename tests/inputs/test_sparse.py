@@ -39,15 +39,19 @@ def calibration(image, **settings):
     return calibrate(open_image(image, units=chosen.units).scene, chosen)[1]
 
 
-def test_a_patch_in_a_vast_unwritten_store_gives_the_edges_of_the_patch_alone(tmp_path, capsys):
+@pytest.mark.parametrize(("evidence", "reach"), [("facet", 32), ("learned", 128)])
+def test_a_patch_in_a_vast_unwritten_store_gives_the_edges_of_the_patch_alone(
+    tmp_path, capsys, evidence, reach
+):
+    """Within the evidence's reach of the rim, nodata is not the same as the image's border."""
     source, output, place = tmp_path / "in.zarr", tmp_path / "out.zarr", np.s_[4096:4608, 7168:7680]
     options = {"shape": (60_000, 60_000), "chunks": (2048, 2048), "fill_value": np.nan}
     zarr.create_array(source, dtype="f4", **options)[place] = DECIBELS
-    assert detect(source, output, "--layers", "edges") == 0
+    assert detect(source, output, "--layers", "edges", "--evidence", evidence) == 0
     assert "units: dB" in capsys.readouterr().out
-    found, alone = zarr.open_group(output)["edges"][place], edges(DECIBELS)
+    found, alone = zarr.open_group(output)["edges"][place], edges(DECIBELS, evidence=evidence)
     assert step_rows(found).mean() > 0.95
-    assert np.array_equal(found[32:-32, 32:-32], alone[32:-32, 32:-32])
+    assert np.array_equal(found[reach:-reach, reach:-reach], alone[reach:-reach, reach:-reach])
 
 
 @pytest.mark.parametrize("background", [np.nan, 0, -9999, 65535])

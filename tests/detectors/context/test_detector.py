@@ -75,11 +75,14 @@ def test_a_hot_pixel_does_not_hide_the_edges_of_a_linear_image():
     assert edges_of(image, units="linear")[:, 126:130].any(axis=1).all()
 
 
-def test_the_scored_scenes_reach_their_f_and_the_context_helps(data):
+def test_facets_reach_their_f_on_the_scored_scenes_and_the_context_helps(data):
+    def mean_f(**chosen):
+        return scored.f_by_set(lambda x: edges_of(x, evidence="facet", **chosen), sets)["mean"]
+
     sets = scored.load(data)
-    with_context = scored.f_by_set(edges_of, sets)["mean"]
+    with_context = mean_f()
     assert with_context >= 0.775
-    assert with_context > scored.f_by_set(lambda x: edges_of(x, context=False), sets)["mean"]
+    assert with_context > mean_f(context=False)
 
 
 def test_simulated_fields_are_found_thin():
