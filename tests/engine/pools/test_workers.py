@@ -176,3 +176,11 @@ def test_the_limits_of_enclosing_cgroups_count(tmp_path, monkeypatch):
     monkeypatch.setattr(machine, "CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "self")
     assert machine.cores() == 1 and machine.memory() == pytest.approx(2**27, rel=0.2)
+
+
+@pytest.mark.filterwarnings("error:Sending large graph")
+def test_large_calls_are_sent_and_fetched_in_order(cluster, monkeypatch):
+    monkeypatch.setattr("saredge.engine.pools.distributed.ClusterPool.threads", 64)
+    items = [bytes([n]) * (1 << 20 if n < 16 else 1) for n in range(200)]
+    with pool_on(cluster) as pool:
+        assert list(pool.map(bytes.upper, items)) == [item.upper() for item in items]

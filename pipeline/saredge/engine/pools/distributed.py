@@ -2,6 +2,7 @@
 
 import json
 import logging
+import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -29,7 +30,9 @@ CONNECT_SECONDS = 10.0
 POLL_SECONDS = 1.0
 FETCH_SECONDS = 60.0
 BATCHES = 4
-"""`map` sends and fetches as many calls at once as there are threads, divided by this."""
+"""`map` fetches at most as many results at once as there are threads, divided by this."""
+MESSAGE = 4 << 20
+"""Bytes of a batch, which passes through the scheduler's memory."""
 MOST_AHEAD = 100
 """Calls for each thread that `map` may submit before their results are wanted."""
 USABLE_MEMORY = 0.7
@@ -81,7 +84,7 @@ class ClusterPool(Pool):
         span = 2 * parse_timedelta(dask.config.get("distributed.adaptive.target-duration"))
         started: deque[Any] = deque()
         ends: deque[float] = deque()
-        left = iter(items)
+        left, batch = iter(items), 1
         try:
             while True:
                 while ends and ends[0] < time.monotonic() - span:
@@ -92,10 +95,11 @@ class ClusterPool(Pool):
                     started += self._submit(function, new, urgent=ahead == 2 * threads)
                 if not started:
                     return
-                batch = -(-threads // BATCHES)
-                for result in self._results(list(islice(started, batch))):
+                results = deque(self._results(list(islice(started, batch))))
+                batch = max(1, min(threads // BATCHES, MESSAGE // max(map(len, results))))
+                while results:
                     started.popleft().release()
-                    yield result
+                    yield pickle.loads(results.popleft())
                     ends.append(time.monotonic())
         finally:
             for future in started:
@@ -105,10 +109,13 @@ class ClusterPool(Pool):
         self, function: Callable[[Item], Any], items: list[Item], urgent: bool = True
     ) -> list[Any]:
         name = getattr(getattr(function, "func", function), "__name__", "call").strip("_<>")
-        keys = [f"{name}-{uuid4().hex}" for _ in items]
+        call, pickled, futures = versions.checked_caller(), dumps(function), []
+        priority = 0 if urgent else -1
         with self._failures():
-            calls = versions.checked_caller(), [dumps(function)] * len(items), [*map(dumps, items)]
-            return list(self._client.map(*calls, key=keys, priority=0 if urgent else -1))
+            for batch in _messages(map(dumps, items)):
+                keys, functions = [f"{name}-{uuid4().hex}" for _ in batch], [pickled] * len(batch)
+                futures += self._client.map(call, functions, batch, key=keys, priority=priority)
+        return futures
 
     def _results(self, futures: list[Any]) -> list[Any]:
         staffed = time.monotonic()  # while nothing was asked of it, it needed no workers
@@ -198,6 +205,18 @@ class ClusterPool(Pool):
             if isinstance(error, CancelledError):
                 raise RunError(f"{self._name} cancelled the work: {error}") from None
             raise
+
+
+def _messages(pickles: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """The pickles in batches of at most `MESSAGE` bytes. A larger one goes alone."""
+    batch, size = list[bytes](), 0
+    for pickled in pickles:
+        if batch and size + len(pickled) > MESSAGE:
+            yield batch
+            batch, size = [], 0
+        batch.append(pickled)
+        size += len(pickled)
+    yield batch
 
 
 @contextmanager

@@ -8,6 +8,8 @@ import pickle
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from distributed.protocol.pickle import dumps
+
 from saredge.errors import InputError
 from saredge.version import __version__
 
@@ -25,14 +27,14 @@ def check_workers(client: Any, addresses: Iterable[str]) -> set[str]:
     return set(versions)
 
 
-def checked_caller() -> Callable[[bytes, bytes], Any]:
-    """Calls a pickled function on a pickled item, but only on a worker of this version."""
+def checked_caller() -> Callable[[bytes, bytes], bytes]:
+    """Calls a function on an item, but only on a worker of this version. All three are pickles."""
     installed, wanted = _probe(), __version__
 
-    def call(function: bytes, item: bytes) -> Any:
+    def call(function: bytes, item: bytes) -> bytes:
         if installed() != wanted:
             raise RuntimeError(f"a worker without saredge {wanted} has joined the cluster")
-        return pickle.loads(function)(pickle.loads(item))
+        return bytes(dumps(pickle.loads(function)(pickle.loads(item))))
 
     return call
 

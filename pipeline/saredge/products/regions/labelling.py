@@ -29,8 +29,8 @@ from saredge.progress import Advance
 from saredge_kernels.arrays import Ints, Longs
 from saredge_kernels.regions import runs
 
-LONGEST_FILL = 256
-"""Tiles that one task of a cluster fills."""
+LONGEST_FILL, MOST_REGIONS = 256, 2**18
+"""The tiles that one task of a cluster fills, and about how many regions they may hold."""
 Tables = dict[str, Any]
 """For each layer, a stored value for each region, and lastly for nodata."""
 
@@ -70,7 +70,7 @@ def run(
     regions, places = join_strips(pieces)
     values, findings = label(regions, segmenter)
     tables = {name: _packed(name, table) for name, table in values.items()}
-    length = min(LONGEST_FILL, -(-len(tiling) // (2 * pool.threads))) if pool.remote else 1
+    length = _span_length(len(tiling), len(regions), pool)
     spans = (
         span
         for number, (own, firsts) in enumerate(strips)
@@ -119,6 +119,11 @@ def _join(tiling: Tiling, empty: RegionGraph, kept: Checkpoints, strip: int) -> 
     indices = [(strip, column) for column in range(tiling.columns)]
     widths = [tiling.box(*index).shape[1] for index in indices]
     return join_tiles(map(partial(_part, kept), indices), widths, empty)
+
+
+def _span_length(tiles: int, regions: int, pool: Pool) -> int:
+    shares = tiles // (2 * pool.threads), MOST_REGIONS * tiles // max(regions, 1)
+    return max(1, min(LONGEST_FILL, *shares)) if pool.remote else 1
 
 
 def _spans(
