@@ -20,10 +20,15 @@ def test_the_images_are_the_papers():
 @pytest.mark.parametrize("experiment", [coherence.vertical, coherence.rings])
 def test_scores_rise_with_snr(monkeypatch, experiment):
     monkeypatch.setattr(coherence, "SNRS", (2, 10, 100))
-    for table in experiment(1).tables:
+    *papers, score, f = experiment(1).tables
+    for table in (*papers, score, f):
         for name, row in table.means.items():
             low, middle, high = row.values()
-            assert low < middle <= high, (table.title, name)
+            _, middle_f, _ = f.means[name].values()
+            if table is score and middle_f == 1:  # it estimates F, which can rise no more
+                assert low < middle == pytest.approx(high, abs=0.01), name
+            else:
+                assert low < middle <= high, (table.title, name)
 
 
 @pytest.mark.parametrize("contender", [CONTEXT, ZERO_CROSSING.but(crossing_radius=0.5)])
