@@ -71,7 +71,7 @@ def _owners(graph: RegionGraph, pairs: Longs, frozen: Flags) -> Ints:
     joined = few.owners_across(numbers[pairs])
     few = few.contracted(joined)
     merged = few.owners_after(BY_EVIDENCE, np.bincount(joined, frozen[active], len(few)) > 0)
-    owners = (np.cumsum(~active) + merged.max(initial=-1)).astype(np.int32)
+    owners: Ints = (np.cumsum(~active) + merged.max(initial=-1)).astype(np.int32)
     owners[active] = merged[joined]
     return owners
 
