@@ -37,7 +37,7 @@ def speed(sides=(512, 4096), rounds=4):
     """Mpx/s on one thread, in memory. The methods take turns, so that all meet the same load."""
     runs = {
         "learned": partial(saredge.detect, evidence="learned", workers=1),
-        "facet": partial(saredge.detect, workers=1),
+        "facet": partial(saredge.detect, evidence="facet", workers=1),
         "scikit-image Canny": skimage_canny,
     }
     rows = {}
