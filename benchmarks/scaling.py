@@ -1,6 +1,6 @@
 """How time and memory grow with a mosaic, and how much of the work is serial.
 
-python -m benchmarks.scaling size|plan|workers [--quick]
+python -m benchmarks.scaling size|regions|plan|workers [--quick]
 python -m benchmarks.scaling serial SCENE... [--quick]
 """
 
@@ -31,16 +31,16 @@ PLANNED = (
     {"workers": 1},
     {"workers": 4},
     {"tile": 1024},
-    {"evidence": "learned"},
+    {"evidence": "facet"},
     {"method": "relaxation"},
     {"method": "ratio"},
 )
 
 
-def whole_process(source, output, *flags):
-    """Seconds, CPU seconds and peak MiB of `saredge detect`."""
+def whole_process(source, output, *flags, product="detect"):
+    """Seconds, CPU seconds and peak MiB of a command."""
     start = time.perf_counter()
-    command = [sys.executable, "-m", "saredge", "detect", source, output, *flags]
+    command = [sys.executable, "-m", "saredge", product, source, output, *flags]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     # A child's ru_maxrss starts from its parent's, so the peak is read from /proc.
     peak = 0
@@ -73,6 +73,16 @@ def size(folder, quick):
         base = base or figures
         cells = (f"{x:.1f} ({x / first:.2f}×)" for x, first in zip(figures, base, strict=True))
         print(f"| {name} | {shape[0] * shape[1] / 1e9:.2f} |", " | ".join(cells), "|", flush=True)
+
+
+def regions(folder, quick):
+    """Regions of a square, and of ten times its pixels."""
+    period, side, output = simulated(), 4096 if quick else 8192, folder / "out.zarr"
+    print("| mosaic | seconds | CPU seconds | peak MiB |\n|---|---|---|---|")
+    for shape in (1024, 1024), (side, side), (10 * side, side):  # the first warms up
+        source = write_mosaic(folder / f"{shape[0]}.zarr", shape, period)
+        cells = (f"{x:.1f}" for x in whole_process(source, output, product="regions"))
+        print(f"| {shape[0]} × {shape[1]} |", " | ".join(cells), "|", flush=True)
 
 
 def plan(folder, quick):
@@ -202,7 +212,7 @@ def serial(folder, scenes, quick):
 
 
 def main():
-    parts = {part.__name__: part for part in (size, plan, workers)}
+    parts = {part.__name__: part for part in (size, regions, plan, workers)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=(*parts, "serial"))
     parser.add_argument("scenes", nargs="*", type=Path)

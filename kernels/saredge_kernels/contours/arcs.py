@@ -1,4 +1,4 @@
-"""Cuts borders into arcs, and thins out their vertices without changing the topology.
+"""Cuts borders into arcs, whose vertices `simplify` can thin out without changing the topology.
 
 A vertex goes only if the segment that replaces it still passes through its gate. Each cell then
 holds the same chords or spokes as before, and those cannot cross.
@@ -8,8 +8,7 @@ import numpy as np
 
 from saredge_kernels.arrays import Bytes, Doubles, Flags, Longs
 from saredge_kernels.contours.borders import ahead
-from saredge_kernels.contours.crossings import CLEARANCE, STEPS, first_pixel
-from saredge_kernels.contours.simplify import farthest_point
+from saredge_kernels.contours.crossings import STEPS, first_pixel
 from saredge_kernels.jit import inline, kernel
 
 
@@ -66,25 +65,6 @@ def cut(
 
 
 @kernel
-def thinned(points: Doubles, bounds: Longs, tolerance: float) -> Flags:
-    """Which points to keep, by Douglas and Peucker's rule, and so that every gate is passed."""
-    kept = np.zeros(len(points), np.bool_)
-    for arc in range(len(bounds) - 1):
-        first, end = bounds[arc], bounds[arc + 1] - 1
-        kept[first] = kept[end] = True
-        while first < end:
-            last = first + 1
-            while not kept[last]:
-                last += 1
-            farthest, square = farthest_point(points, first, last)
-            if square > tolerance * tolerance or not _passes(points, first, last):
-                kept[farthest] = True
-            else:
-                first = last
-    return kept
-
-
-@kernel
 def swept(points: Doubles, places: Longs, gates: Longs, bounds: Longs) -> Longs:
     """Each arc's share of the pixels on its left: round a ring, the shares sum to those inside.
 
@@ -104,18 +84,3 @@ def _mean(fractions: Bytes, one: int, other: int, axis: int) -> float:
     """The mean of two gates' fractions, where 0 stands for no gate."""
     a, b = np.int64(fractions[one, axis]), np.int64(fractions[other, axis])
     return float((a + b) // 2 if a and b else a + b if a or b else STEPS // 2) / STEPS
-
-
-@inline
-def _passes(points: Doubles, first: int, last: int) -> bool:
-    """Whether the line through two points crosses the gates of those between, clear of the ends."""
-    x, y = points[first, 0], points[first, 1]
-    dx, dy = points[last, 0] - x, points[last, 1] - y
-    for i in range(first + 1, last):
-        column, row = np.floor(points[i, 0] - 0.5) + 0.5, np.floor(points[i, 1] - 0.5) + 0.5
-        at_centre = (column - x) * dy - (row - y) * dx
-        along = dy if points[i, 1] == row else -dx
-        near, far = at_centre + along * CLEARANCE / 2, at_centre + along * (1 - CLEARANCE / 2)
-        if near * far >= 0:
-            return False
-    return True

@@ -7,8 +7,11 @@ from saredge_kernels.jit import inline, kernel
 
 
 @kernel
-def vertices(points: Doubles, bounds: Longs, tolerance: float) -> Flags:
-    """Which points to keep, so that each line stays within the tolerance of all of its own."""
+def vertices(points: Doubles, bounds: Longs, tolerance: float, clearance: float) -> Flags:
+    """Which points to keep, so that each line stays within the tolerance of all of its own.
+
+    With a `clearance`, the points lie on the gates of `arcs`, and the line still passes each gate.
+    """
     kept = np.zeros(len(points), np.bool_)
     for line in range(len(bounds) - 1):
         first, end = bounds[line], bounds[line + 1] - 1
@@ -17,8 +20,8 @@ def vertices(points: Doubles, bounds: Longs, tolerance: float) -> Flags:
             last = first + 1
             while not kept[last]:
                 last += 1
-            farthest, square = farthest_point(points, first, last)
-            if square > tolerance * tolerance:
+            farthest, square = _farthest(points, first, last)
+            if square > tolerance * tolerance or not _passes(points, first, last, clearance):
                 kept[farthest] = True
             else:
                 first = last
@@ -26,7 +29,7 @@ def vertices(points: Doubles, bounds: Longs, tolerance: float) -> Flags:
 
 
 @inline
-def farthest_point(points: Doubles, first: int, last: int) -> tuple[int, float]:
+def _farthest(points: Doubles, first: int, last: int) -> tuple[int, float]:
     """The point between two others that lies farthest from their segment, and its distance²."""
     x, y = points[first, 0], points[first, 1]
     dx, dy = points[last, 0] - x, points[last, 1] - y
@@ -39,3 +42,20 @@ def farthest_point(points: Doubles, first: int, last: int) -> tuple[int, float]:
         if square > most:
             farthest, most = i, square
     return farthest, most
+
+
+@inline
+def _passes(points: Doubles, first: int, last: int, clearance: float) -> bool:
+    """Whether the line through two points crosses the gates of those between, clear of the ends."""
+    if not clearance:
+        return True
+    x, y = points[first, 0], points[first, 1]
+    dx, dy = points[last, 0] - x, points[last, 1] - y
+    for i in range(first + 1, last):
+        column, row = np.floor(points[i, 0] - 0.5) + 0.5, np.floor(points[i, 1] - 0.5) + 0.5
+        at_centre = (column - x) * dy - (row - y) * dx
+        along = dy if points[i, 1] == row else -dx
+        near, far = at_centre + along * clearance / 2, at_centre + along * (1 - clearance / 2)
+        if near * far >= 0:
+            return False
+    return True

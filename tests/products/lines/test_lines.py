@@ -117,7 +117,7 @@ def test_simplifying_keeps_the_points_that_shapely_keeps():
     bounds = np.array([0, 2, 90, 300])
     lines = [shapely.LineString(part) for part in np.split(points, bounds[1:-1])]
     expected = shapely.get_coordinates(shapely.simplify(lines, 1.5, preserve_topology=False))
-    np.testing.assert_array_equal(points[vertices(points, bounds, 1.5)], expected)
+    np.testing.assert_array_equal(points[vertices(points, bounds, 1.5, 0.0)], expected)
 
 
 def test_thinning_is_guo_and_halls():

@@ -66,7 +66,7 @@ class Shaper:
     def _simplified(self, points: Doubles, bounds: Longs) -> tuple[Doubles, Longs]:
         if not self.tolerance:
             return points, bounds
-        kept = np.flatnonzero(vertices(points, bounds, self.tolerance))
+        kept = np.flatnonzero(vertices(points, bounds, self.tolerance, 0.0))
         return points.take(kept, axis=0), np.searchsorted(kept, bounds)
 
 

@@ -18,6 +18,8 @@ from saredge.errors import InputError
 from saredge.products.polygons.paths import FACTS, Paths
 from saredge_kernels.arrays import Bytes, Doubles, Flags, Ints, Longs
 from saredge_kernels.contours import arcs, borders, crossings
+from saredge_kernels.contours.crossings import CLEARANCE
+from saredge_kernels.contours.simplify import vertices
 
 LATTICE = 64
 """The side of the lattice's squares, in pixels. No segment is longer than their diagonal."""
@@ -49,7 +51,7 @@ def outlines(layers: Mapping[str, Pixels], shape: Shape, core: Box, tolerance: f
     facts["shore"] = facts["label"][:, ::-1] == _LAND
     own = _inside((points[starts] + points[starts + 1]) / 2, core, shape)
 
-    kept = np.flatnonzero(arcs.thinned(points, bounds, tolerance))
+    kept = np.flatnonzero(vertices(points, bounds, tolerance, CLEARANCE))
     points, bounds = points.take(kept, axis=0), np.searchsorted(kept, bounds)
     left, right = (Paths(points, bounds, side) for side in facts.T)
     return Paths.together([left[own], right[own & (right.facts["label"] > 0)].reversed()])
