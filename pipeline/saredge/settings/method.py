@@ -41,9 +41,7 @@ class MethodSettings(Group):
     )
 
     @model_validator(mode="after")
-    def _check_layers(self) -> Self:
-        if len(set(self.layers)) < len(self.layers):
-            raise ValueError(f"layers = {','.join(self.layers)!r} names a layer twice")
+    def _check_label(self) -> Self:
         if "label" in self.layers and self.method != "relaxation":
             raise ValueError(f"the label layer needs method 'relaxation', not {self.method!r}")
         return self

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from saredge.settings.base import Group
 from saredge.settings.cluster import ClusterSettings
@@ -29,6 +29,12 @@ class RasterSettings(ClusterSettings, RunSettings, StackSettings, InputSettings)
 
         @property
         def layers(self) -> tuple[str, ...]: ...
+
+    @model_validator(mode="after")
+    def _check_layers(self) -> Self:
+        if len(set(self.layers)) < len(self.layers):
+            raise ValueError(f"layers = {','.join(self.layers)!r} names a layer twice")
+        return self
 
     def for_output(self, output: object) -> Self:
         """The settings as they apply to an output of this name."""

@@ -74,12 +74,6 @@ class SegmentSettings(EvidenceSettings, RasterSettings):
             raise InputError(f"a GeoTIFF holds one layer of {self.product}: write a .zarr for more")
         return self.model_copy(update={"layers": self.layers[:1]})
 
-    @model_validator(mode="after")
-    def _check_layers(self) -> Self:
-        if len(set(self.layers)) < len(self.layers):
-            raise ValueError(f"layers = {','.join(self.layers)!r} names a layer twice")
-        return self
-
 
 class RegionSettings(RegionOptions, SegmentSettings):
     """Everything that `regions` can be told."""
